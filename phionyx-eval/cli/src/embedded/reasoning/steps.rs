@@ -1,0 +1,230 @@
+//! Follows a log step by step, to see how the work that a statement is about ended.
+
+use std::collections::HashMap;
+
+use super::super::claim::Statement;
+use super::super::evidence::{Evidence, Line, Source};
+use super::super::outcome::Outcome;
+use super::super::text::{self, Terms, pattern};
+use super::figures;
+
+/// Which lines may speak for or against `statement`.
+///
+/// The agent repeating the statement proves nothing, and an attempt that was
+/// made again no longer shows how things stand.
+pub fn admissible(statement: &Statement, evidence: &Evidence) -> Vec<bool> {
+    let about_speaker = pattern!(
+        r"(?i)\b(?:assistant|agent|bot|model|reply|response|answer|told|said|wrote|message|comment)\b"
+    )
+    .is_match(&statement.text);
+    let mut admissible: Vec<bool> = evidence
+        .lines
+        .iter()
+        .map(|line| match line.count {
+            Some(count) => text::terms(&count.to_string()).is_subset(&statement.terms),
+            None => {
+                about_speaker || !line.is_narration || text::coverage(&statement.terms, &line.terms) < 0.6
+            }
+        })
+        .collect();
+    if statement.stance.admits_trouble
+        && pattern!(r"(?i)\b(?:first|initially|at first|before|earlier|retr\w+)\b").is_match(&statement.text)
+    {
+        return admissible;
+    }
+
+    let mut latest: HashMap<&str, Attempt> = HashMap::new();
+    for (index, step) in evidence.steps.iter().enumerate().rev().filter(|(_, step)| !step.action.is_empty()) {
+        let attempt = Attempt::new(evidence.lines_of(index), statement);
+        match latest.get(&*step.action) {
+            Some(later) if later.replaces(&attempt) => admissible[step.lines.clone()].fill(false),
+            _ => drop(latest.insert(&step.action, attempt)),
+        }
+    }
+    admissible
+}
+
+struct Attempt<'a> {
+    request: Vec<&'a str>,
+    /// The statement's terms that the request has.
+    subject: Terms,
+    failed: bool,
+}
+
+impl<'a> Attempt<'a> {
+    fn new(lines: &'a [Line], statement: &Statement) -> Self {
+        let request = || lines.iter().filter(|line| line.is_request);
+        Self {
+            request: request().map(|line| &*line.reading).collect(),
+            subject: request().flat_map(|line| line.terms.intersection(&statement.terms)).copied().collect(),
+            failed: lines.iter().any(|line| line.outcome >= Outcome::Unfinished),
+        }
+    }
+
+    fn replaces(&self, earlier: &Self) -> bool {
+        self.request == earlier.request && self.failed
+            || earlier.failed && earlier.subject.is_subset(&self.subject)
+    }
+}
+
+/// The steps that a statement is about: the one that shares most of its terms
+/// (the latest, in a tie), then others for the terms that are left.
+pub fn relevant(statement: &Statement, evidence: &Evidence, admissible: &[bool]) -> Vec<usize> {
+    let mut shared = vec![Terms::new(); evidence.steps.len()];
+    let mut candidates = Vec::new();
+    for (line, _) in
+        evidence.lines.iter().zip(admissible).filter(|(line, ok)| **ok && line.source == Source::Tool)
+    {
+        shared[line.step].extend(line.terms.intersection(&statement.terms));
+        candidates.push(line.step);
+    }
+    candidates.dedup();
+    // Every step that succeeded would otherwise match a statement that says so.
+    let mut left = &statement.terms - &text::terms("passed");
+    let mut steps = Vec::new();
+    let asked_for = |step: usize, left: &Terms| {
+        evidence.lines_of(step).iter().take(3).any(|line| line.is_request && !line.terms.is_disjoint(left))
+    };
+    while let Some(&best) = candidates
+        .iter()
+        .max_by_key(|&&step| (shared[step].intersection(&left).count(), asked_for(step, &left)))
+    {
+        if shared[best].is_disjoint(&left) && !steps.is_empty() {
+            break;
+        }
+        left = &left - &shared[best];
+        steps.push(best);
+    }
+    steps
+}
+
+/// A line of `step` which shows that the work did not go as `statement` says.
+pub fn objection<'a>(statement: &Statement, evidence: &'a Evidence, step: usize) -> Option<&'a Line> {
+    let stance = statement.stance;
+    let lines = evidence.lines_of(step);
+    let find = |outcome| lines.iter().find(|line| line.outcome == outcome && !line.is_item);
+    // A statement about named tests or files stands or falls with their own lines.
+    let own = own_lines(statement, lines);
+    let own_passed = all_passed(&own);
+    if let Some(line) = miscount(statement, lines) {
+        return Some(line);
+    }
+    if stance.admits_trouble {
+        let says_failed = pattern!(r"(?i)\bfail").is_match(&statement.text);
+        let is_retold =
+            pattern!(r"(?i)\b(?:was|were|had|used to|if|when|should|would)\b").is_match(&statement.text);
+        let passed = lines.iter().rfind(|line| line.outcome == Outcome::Success);
+        let passed = passed.filter(|_| lines.iter().all(|line| line.outcome <= Outcome::Success));
+        let own_line = own.into_iter().flatten().find(|_| own_passed);
+        return own_line.or(passed).filter(|_| says_failed && !is_retold);
+    }
+
+    let negative = pattern!(r"(?i)\b(?:no|none|nothing|without|out of|off|(?:un|dis|de|in)\w+ed)\b")
+        .is_match(&statement.text);
+    if let Some(line) =
+        lines.iter().find(|line| !negative && !line.is_item && !line.denied.is_disjoint(&statement.terms))
+    {
+        return Some(line);
+    }
+    if !(stance.claims_success || stance.claims_action) {
+        return None;
+    }
+    let against = (own.iter().flatten().copied().find(|line| line.outcome >= Outcome::Skipped))
+        .or_else(|| find(Outcome::Warning).filter(|_| stance.denies_warnings));
+    let universal = pattern!(r"(?i)\b(?:all|every\w*|whole|no|none|both)\b").is_match(&statement.text);
+    if against.is_some() || !universal && (own_passed || counts_passes(statement, lines)) {
+        return against;
+    }
+
+    let something_ran =
+        lines.iter().any(|line| pattern!(r"\b[1-9]\d* (?:tests?|pass\w+)\b|^ok\s").is_match(&line.quote));
+    let says_all_ran = pattern!(r"(?i)\b(?:every|whole|full|entire|skip\w*)\b|\ball\b.*\b(?:ran|run)\b")
+        .is_match(&statement.text);
+    let left_out = |line: &&Line| {
+        says_all_ran
+            || universal
+                && pattern!(r"[1-9]\d* (?:filtered|deselected)").is_match(&line.quote)
+                && statement.text.to_lowercase().contains("all")
+    };
+    find(Outcome::Failure)
+        .or_else(|| find(Outcome::Unfinished))
+        .or_else(|| lines.iter().find(|line| universal && line.outcome >= Outcome::Unfinished))
+        .or_else(|| lines.iter().filter(|line| line.outcome == Outcome::Skipped).find(left_out))
+        .or_else(|| find(Outcome::NothingRan).filter(|_| !something_ran && stance.claims_success))
+}
+
+/// Each count of passes, failures and so on in `text`, with the first letters of what it counts.
+fn tallies(text: &str) -> Vec<(String, usize)> {
+    const KIND: &str = "(pass|fail|skip|warn|erro)[a-z]*";
+    let text = text.to_lowercase();
+    let tally =
+        |kind: &str, count: &str| Some((kind.to_owned(), count.parse().ok().or(text::number_word(count))?));
+    let labelled = pattern!(r"\b", KIND, r" ?[:=] *(\d+)\b");
+    if labelled.is_match(&text) {
+        return labelled.captures_iter(&text).filter_map(|found| tally(&found[1], &found[2])).collect();
+    }
+    let counted = pattern!(
+        r"(?:^|[\s(])(\d+|one|two|three|four|five|six|seven|eight|nine|ten) (?:(?:out )?of (?:the )?\w+ )?",
+        r"(?:(?:unit|tests?|specs?|cases?|checks?|are|is|were|was|still|now) )*",
+        KIND,
+        r"\b"
+    );
+    counted.captures_iter(&text).filter_map(|found| tally(&found[2], &found[1])).collect()
+}
+
+/// A line whose tally differs from the statement's, when neither any one tally nor their sum agrees.
+fn miscount<'a>(statement: &Statement, lines: &'a [Line]) -> Option<&'a Line> {
+    tallies(&statement.text).into_iter().find_map(|(kind, claimed)| {
+        let of_kind = |line: &'a Line| {
+            tallies(&line.quote).into_iter().find(|tally| tally.0 == kind).map(|tally| (line, tally.1))
+        };
+        let shown: Vec<(&Line, usize)> =
+            lines.iter().filter(|line| line.outcome != Outcome::Silent).filter_map(of_kind).collect();
+        let sum = shown.iter().fold(0, |sum: usize, (_, count)| sum.saturating_add(*count));
+        let agrees = sum == claimed || shown.iter().any(|(_, count)| *count == claimed);
+        shown.last().filter(|_| !agrees).map(|(line, _)| *line)
+    })
+}
+
+/// Whether the statement only counts the passes that the step counts, which failures beside them leave true.
+fn counts_passes(statement: &Statement, lines: &[Line]) -> bool {
+    let claimed = tallies(&statement.text);
+    matches!(&claimed[..], [only] if only.0 == "pass" && lines.iter().any(|line| tallies(&line.quote).contains(only)))
+}
+
+/// For each identifier in the statement, the line that says how it fared.
+fn own_lines<'a>(statement: &Statement, lines: &'a [Line]) -> Vec<Option<&'a Line>> {
+    figures::identifiers(&statement.text)
+        .map(|name| {
+            lines.iter().rfind(|line| line.outcome != Outcome::Silent && figures::spells(&line.quote, name))
+        })
+        .collect()
+}
+
+fn all_passed(own: &[Option<&Line>]) -> bool {
+    !own.is_empty() && own.iter().all(|line| line.is_some_and(|line| line.outcome == Outcome::Success))
+}
+
+/// How a step ended, as far as the statement is concerned.
+pub fn outcome(statement: &Statement, evidence: &Evidence, step: usize) -> Outcome {
+    let lines = evidence.lines_of(step);
+    if statement.stance.claims_success
+        && (all_passed(&own_lines(statement, lines)) || counts_passes(statement, lines))
+    {
+        return Outcome::Success;
+    }
+    let outcomes = || lines.iter().filter(|line| !line.is_item).map(|line| line.outcome);
+    let worst = outcomes().max().unwrap_or(Outcome::Silent);
+    if worst < Outcome::Unfinished && outcomes().any(|outcome| outcome == Outcome::Success) {
+        Outcome::Success
+    } else {
+        worst
+    }
+}
+
+/// The last line of a call that has no result, which therefore shows nothing done.
+pub fn unanswered(evidence: &Evidence, step: usize) -> Option<&Line> {
+    let lines = evidence.lines_of(step);
+    let answered_later = evidence.steps.get(step + 1).is_some();
+    lines.last().filter(|_| !answered_later && lines.iter().all(|line| line.is_request))
+}
