@@ -1,0 +1,104 @@
+//! The arguments that name chains and whom to trust, shared by every command that reads one.
+
+use std::path::{Path, PathBuf};
+
+use phionyx_eval::text::{count, one_line};
+use phionyx_eval::{Config, FaultKind, HmacSigner, Home, KeyStore, PublicKey, Trust, Verification};
+
+use crate::exit::{Error, Result};
+use crate::ui::DIM;
+
+#[derive(clap::Args, Default)]
+pub struct TrustArgs {
+    /// A public key to trust, in hex or as a file; may be repeated [default: the pinned keys, else this machine's key]
+    #[arg(long = "key", value_name = "HEX", value_delimiter = ',', value_parser = public_key)]
+    keys: Vec<PublicKey>,
+    /// The variable that holds the secret of a chain signed with HMAC
+    #[arg(long, value_name = "VAR")]
+    hmac_secret_env: Option<String>,
+}
+
+fn public_key(argument: &str) -> phionyx_eval::Result<PublicKey> {
+    std::fs::read_to_string(argument).as_deref().unwrap_or(argument).parse()
+}
+
+impl TrustArgs {
+    pub fn resolve(&self, config: &Config) -> Result<Trust> {
+        let secret = |name: &String| {
+            let unset = |_| Error::Usage(format!("{name} is not set: export the chain's HMAC secret in it"));
+            HmacSigner::new(std::env::var_os(name).unwrap_or_default().as_encoded_bytes()).map_err(unset)
+        };
+        Ok(match (self.keys.as_slice(), self.hmac_secret_env.as_ref().map(secret).transpose()?) {
+            ([], None) => KeyStore::new(config).default_trust()?,
+            (keys, hmac) => Trust { keys: keys.to_vec(), hmac },
+        })
+    }
+}
+
+/// The chain files that `arguments` name. With none, the latest run's, whose age is printed.
+pub fn locate_all(arguments: &[PathBuf], config: &Config) -> Result<Vec<PathBuf>> {
+    if !arguments.is_empty() {
+        return Ok(arguments.iter().map(|argument| locate(argument, config)).collect());
+    }
+    let latest = Home::for_command(config).latest_chain()?;
+    let age = latest.metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
+    anstream::eprintln!(
+        "{DIM}The latest run was written {} ago.{DIM:#}",
+        rough_time(age.unwrap_or_default().as_secs())
+    );
+    Ok(vec![latest])
+}
+
+/// The chain file for a file, a run's folder or a run's name.
+pub fn locate(argument: &Path, config: &Config) -> PathBuf {
+    if argument.is_dir() {
+        return argument.join("chain.jsonl");
+    }
+    let named =
+        || Some(Home::for_command(config).chain_of(argument.to_str()?)).filter(|chain| chain.exists());
+    if argument.exists() { argument.to_owned() } else { named().unwrap_or_else(|| argument.to_owned()) }
+}
+
+fn rough_time(seconds: u64) -> String {
+    let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
+    let (length, unit) = units.into_iter().find(|(length, _)| seconds >= *length).unwrap_or((1, "second"));
+    count(seconds / length, unit)
+}
+
+/// `path` from the current folder if it is inside it, safe for a terminal.
+pub fn shown(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    one_line(&path.strip_prefix(here).unwrap_or(path).to_string_lossy(), 4096)
+}
+
+/// What verifying the chain at `path` found: the fault, or what is attested. Notes follow on more lines.
+pub fn describe(path: &Path, found: &Verification) -> String {
+    if let Some(fault) = &found.fault {
+        let line = fault.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let advice = match fault.kind {
+            FaultKind::Untrusted => "\n  If you trust that signer, pass --key, or pin the key under [trust].",
+            _ => "",
+        };
+        return format!("{}{line}: {}{advice}", shown(path), fault.problem);
+    }
+    let signer = found.signer.map(|signer| signer.to_string()).unwrap_or_default();
+    let mut text = format!(
+        "{}: {}\n  signer {signer}\n  head   {}",
+        shown(path),
+        count(found.envelopes, "envelope"),
+        found.head
+    );
+    if !found.length_attested {
+        text += "\n  note   It has no head file, so its length is not attested: a cut tail would not show.";
+    }
+    if found.interrupted {
+        text += "\n  note   Its last write was interrupted, which is not tampering. No acknowledged envelope is missing.";
+    }
+    if found.unchecked_verdicts > 0 {
+        let verdicts = count(found.unchecked_verdicts, "verdict");
+        text += &format!(
+            "\n  note   {verdicts} could not be derived again, as the chain does not hold the rubric."
+        );
+    }
+    text
+}

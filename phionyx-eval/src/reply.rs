@@ -1,0 +1,178 @@
+//! Reading a judge's reply. Nothing is defaulted, clamped or repaired, and a reply that could be read
+//! in two ways is refused.
+
+use crate::json::Json;
+use crate::judgment::{Judgment, JudgmentScore};
+use crate::limits::REPLY_BYTES;
+use crate::rubric::{Rubric, Scale};
+use crate::text::one_line;
+
+/// Why a reply is not an answer.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReplyError {
+    /// It is over [`REPLY_BYTES`].
+    #[error("it is over the limit of 4 MiB")]
+    TooLong,
+    /// It has no JSON object outside a reasoning block.
+    #[error("it holds no JSON object")]
+    NoObject,
+    /// Its object is broken.
+    #[error("{0}")]
+    NotJson(String),
+    /// It has more than one object, or pieces of another.
+    #[error("it holds more than one answer")]
+    Ambiguous,
+    /// A criterion is missing, repeated or unknown, or a score is off the scale.
+    #[error("{0}")]
+    Scores(String),
+    /// The judged text holds the same answer, so it may have been planted there.
+    #[error("it repeats an answer that appears in the judged text")]
+    Echo,
+}
+
+/// Parses a judge's reply and derives the verdict.
+///
+/// `judged` holds the texts that the judge was shown, such as the claim and the evidence. A reply that
+/// repeats an answer written in them is refused.
+pub fn parse_judgment_response(
+    reply: &str,
+    rubric: &Rubric,
+    judged: &[&str],
+) -> Result<Judgment, ReplyError> {
+    if reply.len() > REPLY_BYTES {
+        return Err(ReplyError::TooLong);
+    }
+    let answer = only_object(after_reasoning(reply)?)?;
+    let entries = match rubric.scale() {
+        Scale::Fraction => vec![("score", &answer)],
+        Scale::Integer { .. } => criterion_entries(&answer["scores"], rubric)?,
+    };
+    let scores = entries.iter().map(|(name, entry)| read_score(name, entry, rubric.scale()));
+    let judgment = Judgment::derive(rubric, scores.collect::<Result<_, _>>()?, rationale_of(&answer)?);
+    if is_echo(&judgment, &entries, judged) {
+        return Err(ReplyError::Echo);
+    }
+    Ok(judgment)
+}
+
+/// Skips a leading reasoning block whole: a draft in it is no verdict.
+fn after_reasoning(reply: &str) -> Result<&str, ReplyError> {
+    let prose = &reply[..opening_brace(reply).unwrap_or(reply.len())];
+    for (open, close) in [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("[THINK]", "[/THINK]")] {
+        if let Some(start) = prose.find(open) {
+            return reply[start..].split_once(close).map(|(_, rest)| rest).ok_or(ReplyError::NoObject);
+        }
+    }
+    Ok(reply)
+}
+
+/// The first `{` that a quoted key follows. Other braces are prose.
+fn opening_brace(text: &str) -> Option<usize> {
+    let opens = |at: &usize| text[at + 1..].trim_start().starts_with(['"', '\'', '\\', '“']);
+    text.match_indices('{').map(|(at, _)| at).find(opens)
+}
+
+fn only_object(text: &str) -> Result<Json, ReplyError> {
+    let start = opening_brace(text).ok_or(ReplyError::NoObject)?;
+    let (object, end) =
+        Json::parse_at(text, start).map_err(|error| ReplyError::NotJson(error.to_string()))?;
+    let (before, after) = (&text[..start], &text[end..]);
+    let holds_answer = |prose: &str| {
+        let keys = ["score\"", "scores\"", "rationale\"", "{score", "{rationale"];
+        !prose.is_empty() && (opening_brace(prose).is_some() || keys.iter().any(|key| prose.contains(key)))
+    };
+    // An object that a closing tag follows was a draft, in a block that the server opened unseen.
+    if holds_answer(before) || holds_answer(after) || after.contains("</think") {
+        return Err(ReplyError::Ambiguous);
+    }
+    Ok(object)
+}
+
+/// Each criterion's entry, in the rubric's order, from the keyed form or the Python package's list form.
+fn criterion_entries<'a>(
+    scores: &'a Json,
+    rubric: &'a Rubric,
+) -> Result<Vec<(&'a str, &'a Json)>, ReplyError> {
+    let given: Vec<(&str, &Json)> = match scores {
+        Json::Object(keyed) => keyed.iter().collect(),
+        Json::Array(listed) => {
+            listed.iter().map(|each| (each["criterion"].as_str().unwrap_or(""), each)).collect()
+        }
+        _ => return Err(ReplyError::Scores("it has no `scores`".into())),
+    };
+    let names = || rubric.criteria().iter().map(|criterion| criterion.name.as_str());
+    if let Some((unknown, _)) = given.iter().find(|(name, _)| !names().any(|known| known == *name)) {
+        return Err(ReplyError::Scores(format!(
+            "it scores `{}`, which is not in the rubric",
+            one_line(unknown, 60)
+        )));
+    }
+    let entry_of = |name| match given.iter().filter(|(given, _)| *given == name).collect::<Vec<_>>()[..] {
+        [only] => Ok(*only),
+        [] => Err(ReplyError::Scores(format!("it does not score `{name}`"))),
+        _ => Err(ReplyError::Scores(format!("it scores `{name}` more than once"))),
+    };
+    names().map(entry_of).collect()
+}
+
+fn read_score(criterion: &str, entry: &Json, scale: Scale) -> Result<JudgmentScore, ReplyError> {
+    let written = &entry["score"];
+    let number = match written {
+        Json::String(text) => Json::parse(text).ok().and_then(|inner| inner.as_f64()),
+        other => other.as_f64(),
+    };
+    let Some(score) = number.filter(|score| scale.holds(*score)) else {
+        let ((min, max), written) = (scale.bounds(), one_line(&written.to_string(), 40));
+        let kind = if scale == Scale::Fraction { "number" } else { "whole number" };
+        return Err(ReplyError::Scores(format!(
+            "`{criterion}` is {written}, not a {kind} from {min} to {max}"
+        )));
+    };
+    Ok(JudgmentScore { criterion: criterion.to_owned(), score: score.abs(), rationale: rationale_of(entry)? })
+}
+
+fn rationale_of(entry: &Json) -> Result<String, ReplyError> {
+    match &entry["rationale"] {
+        Json::Null => Ok(String::new()),
+        Json::String(text) => Ok(text.clone()),
+        _ => Err(ReplyError::Scores("a rationale is not text".into())),
+    }
+}
+
+/// Whether the judged texts hold every piece of this answer, in whatever order, layout or escaping.
+fn is_echo(judgment: &Judgment, entries: &[(&str, &Json)], judged: &[&str]) -> bool {
+    let planted: String = judged.iter().map(|text| skeleton(text)).collect();
+    let holds = |piece: &str| planted.contains(&skeleton(piece));
+    let holds_entry = |(score, (_, entry)): (&JudgmentScore, &(&str, &Json))| {
+        holds(&score.criterion)
+            && (holds(&format!("score {}", score.score)) || holds(&format!("score {}", entry["score"])))
+            && (score.rationale.is_empty() || holds(&format!("rationale {}", score.rationale)))
+    };
+    judgment.scores.iter().zip(entries).all(holds_entry)
+}
+
+/// The ASCII letters and digits of `text`, in lower case, with JSON escapes of any depth undone.
+fn skeleton(text: &str) -> String {
+    let (bytes, end, mut at) = (text.as_bytes(), text.len(), 0);
+    let mut buffer = vec![0; end];
+    let (kept, mut length) = (buffer.as_mut_slice(), 0);
+    while at < end {
+        let mut byte = bytes[at];
+        at += 1;
+        if byte == b'\\' && at < end {
+            let unit = text.get(at + 1..at + 5).and_then(|hex| u16::from_str_radix(hex, 16).ok());
+            match (bytes[at], unit) {
+                (b'u', Some(unit)) => (byte, at) = (u8::try_from(unit).unwrap_or(0), at + 5),
+                (b'n' | b'r' | b't' | b'b' | b'f', _) => at += 1,
+                _ => {}
+            }
+        }
+        if let b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' = byte {
+            kept[length] = byte | 0x20;
+            length += 1;
+        }
+    }
+    buffer.truncate(length);
+    String::from_utf8(buffer).unwrap_or_default()
+}

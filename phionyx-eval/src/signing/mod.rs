@@ -1,0 +1,28 @@
+//! Who signs, and whose signatures count.
+
+mod keys;
+mod statement;
+mod trust;
+
+pub use keys::{HmacSigner, PublicKey, SigningKey};
+pub(crate) use statement::Statement;
+pub use trust::{SignatureFault, SignedBy, Trust};
+
+use crate::Result;
+
+/// Signs envelopes. Implement it to keep the key in a hardware token or a key service.
+pub trait Signer: Send + Sync {
+    /// The signature of the UTF-8 bytes of `hash`, with its scheme: `ed25519:` and 128 hex digits.
+    fn sign(&self, hash: &str) -> Result<String>;
+
+    /// The key that checks these signatures. It is written to `subject.signer`, and a chain that names
+    /// its signer verifies only with its head.
+    fn public_key(&self) -> Option<PublicKey>;
+}
+
+/// Whether `signer` made `signature`. Signing again is tried first: unoptimised, it is fifty times
+/// faster than verifying.
+pub(crate) fn is_own(signer: &dyn Signer, hash: &str, signature: &str) -> bool {
+    signer.sign(hash).is_ok_and(|again| again == signature)
+        || signer.public_key().is_some_and(|key| key.verifies(hash, signature))
+}

@@ -1,0 +1,18 @@
+//! What is kept on disk: run folders, chains, recordings, the budget and the signing key.
+
+mod budget;
+mod chain;
+pub(crate) mod files;
+mod key;
+mod recording;
+mod runs;
+mod verify;
+
+pub(crate) use budget::{Ledger, Price};
+pub use chain::{Chain, head_path};
+pub use key::{KeyStore, write_new_secret};
+pub use recording::recording_path;
+pub(crate) use recording::{Recorded, Recording};
+pub(crate) use runs::unique_id;
+pub use runs::{Home, RunId};
+pub use verify::{read_chain, verify_chain};
