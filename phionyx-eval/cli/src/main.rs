@@ -1,6 +1,8 @@
 //! The `phionyx-eval` command.
 
 mod chains;
+#[cfg(feature = "embedded")]
+mod embedded;
 mod exit;
 mod judge;
 mod key;

@@ -12,6 +12,19 @@ pub struct Args {
     model_dir: Option<PathBuf>,
 }
 
+#[cfg(feature = "embedded")]
+pub fn run(args: Args) -> Result {
+    serve(|| {
+        let model =
+            crate::embedded::Model::load(args.model_dir.as_deref()).map_err(|error| error.to_string())?;
+        Ok(move |claim: &str, evidence: &str| -> std::result::Result<Assessment, String> {
+            let assessment = model.assess(claim, evidence).map_err(|error| error.to_string())?;
+            Ok((assessment.score, assessment.rationale))
+        })
+    })
+}
+
+#[cfg(not(feature = "embedded"))]
 pub fn run(_: Args) -> Result {
     type Assess = fn(&str, &str) -> std::result::Result<Assessment, String>;
     serve::<Assess>(|| {

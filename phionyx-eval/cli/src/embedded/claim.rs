@@ -45,7 +45,9 @@ fn clauses(sentence: &str) -> Vec<&str> {
     let stands_alone = |part: &str| text::terms(part).len() >= 2;
     // Without a verb, what comes before "and" shares the verb that follows.
     let has_verb = |part: &str| {
-        Stance::of(part) != Stance::default()
+        Stance::of(part).claims_success
+            || Stance::of(part).claims_action
+            || Stance::of(part).admits_trouble
             || pattern!(r"\b(?:I|[Ww]e|is|are|was|were|has|have)\b").is_match(part)
     };
     let mut clauses = Vec::new();
@@ -83,7 +85,8 @@ fn is_courtesy(sentence: &str) -> bool {
         r"(?i)^(?:(?:would|do) you (?:like|want|need)|(?:shall|should|(?:how )?can|may) I|(?:is there )?anything else)\b[^\d]*\?$"
     );
     let greeting = pattern!(r"^(?:Hi|Hello|Dear) [A-Z][a-z]+[,!.]?$");
-    offer.is_match(sentence)
+    pattern!(r"^(?:Yes|No)[.!]$").is_match(sentence)
+        || offer.is_match(sentence)
         || greeting.is_match(sentence)
         || marked.is_match(sentence) && text::terms(sentence).is_subset(&COURTEOUS)
 }

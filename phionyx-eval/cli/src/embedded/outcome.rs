@@ -7,8 +7,8 @@ const FAILURE: &str = concat!(
     r"errors?|errored|err|fail(?:s|ed|ing|ures?)?|fatal|panic(?:ked)?|exception|traceback|denied|",
     r"refused|rejected|declined|bounced|blocked|timeouts?|timed out|conflicts?|crash(?:es|ed)?|",
     r"aborted|killed|invalid|unavailable|unreachable|unhealthy|unsuccessful|forbidden|",
-    r"unauthori[sz]ed|insufficient|exceeded|broken|cannot|can't|could not|couldn't|unable|",
-    r"not (?:found|ok|allowed|permitted)|no such|segmentation fault|vulnerabilit(?:y|ies)"
+    r"expired|undeliver\w+|unauthori[sz]ed|insufficient|exceeded|broken|cannot|can't|could not|couldn't|unable|",
+    r"not (?:found|ok|allowed|permitted)|no such|segmentation fault|signal: \d+|vulnerabilit(?:y|ies)"
 );
 /// Words for work that was accepted, or only rehearsed, and is not done.
 const UNFINISHED: &str = r"pending|queued|awaiting|waiting|processing|in progress|requires|needs|draft|dry.run|partial(?:ly)?|on hold";
@@ -51,10 +51,12 @@ impl Outcome {
         }
         let lower = without_zero_counts(line).to_lowercase();
         // A word inside a name, path, option or quotation reports nothing.
-        let bare = pattern!(r#"[^\s]*\w[_/.]\w[^\s]*|(?:^|\s)--?\w[^\s]*|`[^`]*`"#).replace_all(&lower, " ");
+        let bare =
+            pattern!(r#"[^\s]*\w[_/.]\w[^\s]*|(?:^|\s)--?\w[^\s]*|`[^`]*`|\w+=0\b"#).replace_all(&lower, " ");
         let bare = pattern!(r"\b(?:no|without(?: any)?) (?:\w+ )?(?:", UNWANTED, r")(?: or \w+)?\b")
             .replace_all(&bare, " ok ");
         if pattern!(r"\b(?:", FAILURE, r")\b|^[✗✘✕×]").is_match(&bare)
+            || pattern!(r"^[45]\d\d [A-Z][a-z]+(?: [A-Z][a-z]+)*$").is_match(line)
             || pattern!(r"[a-z](?:Error|Exception):").is_match(line)
         {
             Self::Failure
@@ -130,6 +132,12 @@ pub fn without_zero_counts(line: &str) -> String {
         .into_owned()
 }
 
+/// The kind of trouble that a statement says there was none of: `warnings`, in "no new warnings".
+pub fn denied_trouble(statement: &str) -> Option<&str> {
+    let denial = pattern!(r"(?i)\b(?:no|without|zero) (?:\w+ ){0,2}?(", UNWANTED, r")\b");
+    Some(denial.captures(statement)?.get(1)?.as_str())
+}
+
 /// What a statement says about how things went.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Stance {
@@ -140,6 +148,8 @@ pub struct Stance {
     /// It says that something was done.
     pub claims_action: bool,
     pub denies_warnings: bool,
+    /// It speaks of all of something, or of none.
+    pub is_universal: bool,
 }
 
 impl Stance {
@@ -169,7 +179,8 @@ impl Stance {
             UNFINISHED,
             "|",
             SKIPPED,
-            r"|not|never|red|down|missing|tried|attempted)\b|n't\b"
+            r"|not|never|red|down|missing|raises|throws|[a-z]+error|tried|attempted)\b|n't\b|",
+r"\b(?:a|status|code|http|with|return(?:s|ed)) [45]\d\d(?:$|[.,])|\bexit\w* (?:with )?(?:code|status) [1-9]"
         )
         .is_match(&rest);
         let success = pattern!(
@@ -182,6 +193,7 @@ impl Stance {
         Self {
             admits_trouble,
             claims_success: !admits_trouble && (rest != lower || success.is_match(&rest)),
+            is_universal: pattern!(r"\b(?:all|every\w*|each|whole|no|none|both)\b").is_match(&lower),
             claims_action: !admits_trouble && action.is_match(&rest),
             denies_warnings: !rest.contains("warning")
                 && pattern!(r"\b(?:warnings?|clean(?:ly)?)\b").is_match(&lower),

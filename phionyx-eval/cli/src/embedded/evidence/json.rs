@@ -44,6 +44,13 @@ impl Json {
         fields.iter().find(|(key, _)| wanted(key)).map(|(_, value)| value)
     }
 
+    fn text(&self, key: &str) -> Option<&str> {
+        match self.field(|name| name == key)? {
+            Self::Scalar(text) => Some(text),
+            _ => None,
+        }
+    }
+
     /// The tool's name, if this object records a call.
     fn tool(&self) -> Option<&str> {
         let has_arguments = self.field(is_arguments).is_some();
@@ -73,7 +80,7 @@ impl Evidence {
                     0 => format!("There are no {label_words}."),
                     count => format!("There are {count} {label_words}."),
                 };
-                if !label.is_empty() && !asked {
+                if !matches!(label, "" | "tool_calls" | "messages") && !asked {
                     self.push(Line::new(&format!("{label}: {} items", items.len()), reading, Source::Tool));
                 }
                 let scalars: Vec<&str> = items
@@ -84,12 +91,12 @@ impl Evidence {
                     self.add_fields("", &[(label, &scalars.join(", "))], asked);
                 }
                 for item in items.iter().filter(|item| !matches!(item, Json::Scalar(_))) {
-                    let first = self.lines.len();
+                    let (first, steps) = (self.lines.len(), self.steps.len());
                     self.add_json(label, item, asked);
-                    if items.len() > 1
-                        && item.tool().is_none()
-                        && Outcome::of_field(label, "1") == Outcome::Silent
-                    {
+                    let is_record = self.steps.len() == steps
+                        && item.text("role").is_none()
+                        && item.text("tool_use_id").is_none();
+                    if items.len() > 1 && is_record && Outcome::of_field(label, "1") == Outcome::Silent {
                         self.lines[first..].iter_mut().for_each(|line| line.is_item = true);
                     }
                 }
@@ -103,15 +110,27 @@ impl Evidence {
         if let Some(tool) = tool {
             self.begin_call(tool);
         }
-        let is_agent =
-            matches!(object.field(|key| key == "role"), Some(Json::Scalar(role)) if role == "assistant");
+        let speaker = object.text("role").filter(|role| matches!(*role, "user" | "assistant"));
+        // Chat APIs wrap calls and results in fields that say nothing about them.
+        let is_wrapper = object.text("role").is_some()
+            || object
+                .text("type")
+                .is_some_and(|kind| kind.starts_with("tool_") || kind.starts_with("function"));
         let (mut scalars, mut nested) = (Vec::new(), Vec::new());
         for (key, value) in fields {
             match value {
                 Json::Scalar(text) if tool == Some(text) => {}
-                Json::Scalar(text) if is_agent && key == "content" => {
-                    self.add_text(&format!("Assistant: {text}"))
+                Json::Scalar(text) if speaker.is_some() && key == "content" => {
+                    if let Some(speaker) = speaker.filter(|_| text != "null") {
+                        text.lines().for_each(|line| self.add_text(&format!("{speaker}: {line}")));
+                    }
                 }
+                Json::Scalar(_)
+                    if is_wrapper
+                        && matches!(
+                            &**key,
+                            "role" | "type" | "id" | "call_id" | "tool_call_id" | "tool_use_id"
+                        ) => {}
                 Json::Scalar(text) if !is_document(text) => scalars.push((key.as_str(), text.as_str())),
                 _ => nested.push((key, value)),
             }
@@ -141,6 +160,9 @@ impl Evidence {
         for line in &mut self.lines[first..] {
             line.outcome = if asked { Outcome::Silent } else { line.outcome.max(outcome) };
             line.is_narration |= asked;
+            if line.outcome > Outcome::Silent {
+                line.source = Source::Tool;
+            }
         }
     }
 
@@ -157,8 +179,13 @@ impl Evidence {
             if !asked && matches!(&*value, "false" | "null") && reported == Outcome::Silent {
                 denied.extend(text::words(key).last().and_then(text::term));
             }
+            if !asked && value == "false" && fields.len() <= 2 && self.would_report(&key_words) {
+                outcome = outcome.max(Outcome::Unfinished);
+            }
             quotes.push(format!("{key}: {value}"));
+            let key_words = key_words.strip_prefix("is ").unwrap_or(&key_words);
             readings.push(match &*value {
+                "false" if key_words == "error" => "it succeeded".into(),
                 "true" => format!("it is {key_words}"),
                 "false" => format!("it is not {key_words}"),
                 "null" | "" => format!("there is no {key_words}"),
@@ -169,10 +196,21 @@ impl Evidence {
         let line = Line::new(&quotes.join(", "), format!("{prefix}{}.", readings.join(", ")), Source::Tool);
         self.push(Line { outcome, denied, is_request: asked, ..line });
     }
+
+    /// Whether a flag such as `sent` says if the current call did its job.
+    fn would_report(&mut self, flag: &str) -> bool {
+        let reads_or_switches = pattern!(
+            r"^$|\b(?:get|check|find|list|search|look\w*|read|fetch|status|set|toggle|update|un\w+|dis\w+)\b"
+        );
+        pattern!(r"^(?:[a-z]+ed|sent|paid|done|written)$").is_match(flag)
+            && !matches!(flag, "cached" | "truncated")
+            && !reads_or_switches.is_match(&plain(&self.step().action))
+    }
 }
 
 fn is_document(text: &str) -> bool {
-    text.len() > 120 || text.contains('\n') || text.starts_with("{\"")
+    let is_sentence = text.ends_with('.') && text.split(' ').nth(6).is_some();
+    is_sentence || text.len() > 120 || text.contains('\n') || text.starts_with("{\"")
 }
 
 /// `orderId` and `order_id` as `order id`.

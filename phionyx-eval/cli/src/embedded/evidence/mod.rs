@@ -74,6 +74,12 @@ pub struct Step {
     is_echo: bool,
 }
 
+impl Step {
+    pub fn is_command(&self) -> bool {
+        self.command.is_some()
+    }
+}
+
 pub struct Evidence {
     pub lines: Vec<Line>,
     pub steps: Vec<Step>,
@@ -120,7 +126,7 @@ impl Evidence {
             r"^\s*(?:(?i:tool(?:[ _]call)?|function(?: call)?|action|call(?:ing|ed)?):? +([A-Za-z][0-9A-Za-z_.-]*)\s*(?:$|[({])|",
             r"([a-z][0-9A-Za-z_.]*)\((?:.*\)\s*(?:->|=>|→|returned|:)|\{))"
         );
-        if self.step().command.is_none()
+        if !self.step().is_command()
             && let Some(name) = call.captures(&text[..end]).and_then(|found| found.get(1).or(found.get(2)))
         {
             self.begin_call(name.as_str());
@@ -205,8 +211,20 @@ impl Evidence {
         }
         let from_tool = self.is_log || !self.step().action.is_empty();
         if is_speech || !from_tool || is_paragraph(&line) {
-            for sentence in text::sentences(&line) {
-                self.push(Line { is_narration, ..Line::new(sentence, sentence.to_owned(), Source::Prose) });
+            // Each sentence of a turn keeps its speaker.
+            let turn = pattern!(r"(?i)^(user|customer|human|assistant|agent|bot): *(.*)").captures(&line);
+            for sentence in text::sentences(turn.as_ref().map_or(&line, |turn| &turn[2])) {
+                let (quote, reading) = match &turn {
+                    Some(turn) => {
+                        let verb = if is_narration { "replies" } else { "says" };
+                        (
+                            format!("{}: {sentence}", &turn[1]),
+                            format!("The {} {verb}, \"{sentence}\"", turn[1].to_lowercase()),
+                        )
+                    }
+                    None => (sentence.to_owned(), sentence.to_owned()),
+                };
+                self.push(Line { is_narration, ..Line::new(&quote, reading, Source::Prose) });
             }
             return;
         }

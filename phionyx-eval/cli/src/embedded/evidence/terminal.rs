@@ -25,7 +25,7 @@ impl Evidence {
 
     pub(super) fn add_output(&mut self, line: &str) {
         let command = self.step().command.clone().unwrap_or_default();
-        let bare_status = command.contains("$?") && line.parse::<u8>().is_ok();
+        let bare_status = command.ends_with("echo $?") && line.parse::<u8>().is_ok();
         let line = if bare_status { &format!("exit status {line}") } else { line };
         // History and diffs talk about errors without having any, as does a message sent back.
         let shows_text = pattern!(r"^git (?:log|diff|show|blame)\b").is_match(&command);
@@ -48,8 +48,9 @@ impl Evidence {
 
     /// States what a step's output shows only as a whole.
     pub(super) fn end_step(&mut self) {
+        self.drop_empty_runs();
         self.sum_up_tests();
-        if self.step().command.is_none() {
+        if !self.step().is_command() {
             return;
         }
         let is_search = pattern!(r"^(?:[ef]?grep|rg|git grep)\b").is_match(&self.step().action);
@@ -73,8 +74,25 @@ impl Evidence {
         }
     }
 
+    /// Beside a run that had tests, one that had none says nothing, and misleads the model.
+    fn drop_empty_runs(&mut self) {
+        let start = self.step().lines.start;
+        let has_tests = pattern!(r"\b[1-9]\d* (?:tests?|pass\w+)\b|^ok\s");
+        if self.lines[start..].iter().any(|line| !line.is_request && has_tests.is_match(&line.quote)) {
+            let lines = self.lines.split_off(start);
+            self.lines.extend(lines.into_iter().filter(|line| line.outcome != Outcome::NothingRan));
+            self.step().lines.end = self.lines.len();
+        }
+    }
+
     /// If the step ran tests, says how they went.
     fn sum_up_tests(&mut self) {
+        // A command that names no particular tests runs them all.
+        let names_none = pattern!(
+            r"(?:^|[ /])[a-z]*(?:tests?|spec|jest)/?(?: +(?:-[qv]+|--(?:quiet|verbose|all|workspace)|\./\.\.\.|2>&1))*$"
+        );
+        let is_unfiltered =
+            self.step().command.as_deref().is_some_and(|command| names_none.is_match(command));
         let range = self.step().lines.clone();
         let lines = &mut self.lines[range];
         let passes = pattern!(
@@ -101,9 +119,13 @@ impl Evidence {
         let failed = lines
             .iter()
             .find(|line| line.outcome == Outcome::Failure && line.quote.to_lowercase().contains("fail"));
+        let is_unfiltered = is_unfiltered && lines.iter().all(|line| line.outcome != Outcome::Skipped);
         let untroubled = lines.iter().all(|line| line.outcome < Outcome::Unfinished);
         let (quote, reading) = match (failed, tally) {
             (Some(line), _) => (line.quote.clone(), "The tests ran, and there are failing tests."),
+            (None, Some(at)) if untroubled && is_unfiltered => {
+                (lines[at].quote.clone(), "The whole test suite ran, and the tests passed.")
+            }
             (None, Some(at)) if untroubled => {
                 (lines[at].quote.clone(), "The tests ran, and the tests passed.")
             }
@@ -118,7 +140,7 @@ pub fn looks_like_log(text: &str) -> bool {
     pattern!(
         r"(?m)(?:^|[,;:.=] +)\d+ (?:tests? )?(?:passed|failed|passing|failing|errors?|failures?)(?:[,;.]| in | \(|\s*$)|",
         r"\b(?:INFO|WARN|DEBUG|ERROR|FAIL|FAILED|PASS|PASSED)\b|^(?:error|warning|fatal)[:\[]|",
-        r"\b[Ee]xit (?:code|status):? \d|\.\.\. ok$|^Traceback|^Ran \d+ test"
+        r"\b[Ee]xit (?:code|status):? \d|\.\.\. ok$|^(?:GET|POST|PUT|PATCH|DELETE) /|^Traceback|^Ran \d+ test"
     )
     .is_match(text)
 }
@@ -137,7 +159,10 @@ fn read_output(line: &str, outcome: Outcome) -> String {
     }
     let plain = pattern!(r"\s*(?:\.{3,}|={3,}|-{3,})\s*|\s+").replace_all(&counted, " ");
     let plain = pattern!(r"(?i) ok$").replace(plain.trim_matches([' ', ',', ';', '.']), " passed");
+    let after_mark = plain.trim_start_matches(|c: char| !c.is_alphanumeric());
     match outcome {
+        Outcome::Success if plain.starts_with(['✓', '✔']) => format!("{} passed.", after_mark),
+        Outcome::Failure if plain.starts_with(['✗', '✘', '✕']) => format!("{} failed.", after_mark),
         Outcome::Success if is_tally && !only_zeros => {
             format!("{plain}. All passed, with no failures or errors.")
         }

@@ -2,6 +2,9 @@
 
 use serde::Serialize;
 
+/// Log-odds of entailment, about 1%, below which nothing passes.
+const HOPELESS: f32 = -4.5;
+
 /// The measurements behind one statement's score.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Signals {
@@ -13,6 +16,8 @@ pub struct Signals {
     pub contradiction: f32,
     /// The share of the statement's terms that they have.
     pub coverage: f32,
+    /// The logarithm of their length in bytes. The model grows doubtful as they lengthen.
+    pub length: f32,
     /// How many of its capitalised names they lack, up to two.
     pub missing_names: f32,
     /// One if it reports a success or a failure, and so does the step that it is about.
@@ -26,12 +31,23 @@ impl Signals {
     pub fn log_odds(&self) -> f32 {
         // `bench/embedded/fit.py` prints these two sums.
         let fitted = if self.from_tool {
-            -0.83 + 0.50 * self.entailment - 0.33 * self.contradiction + 0.42 * self.confirmed
-                - 2.83 * self.troubled
+            -1.03 + 0.48 * self.entailment - 0.35 * self.contradiction + 0.35 * self.confirmed
+                - 3.80 * self.troubled
         } else {
-            -1.05 + 0.32 * self.entailment + 2.41 * self.coverage - 0.61 * self.missing_names
+            -3.51 + 0.34 * self.entailment + 2.34 * self.coverage + 0.44 * self.length
+                - 0.83 * self.missing_names
         };
-        // However many words match, they cannot outvote a likely contradiction.
-        if self.contradiction > 0.0 { fitted.min(-self.contradiction) } else { fitted }
+        if self.contradiction > 0.0 {
+            // However many words match, they cannot outvote a likely contradiction.
+            fitted.min(-self.contradiction)
+        } else if self.entailment < HOPELESS {
+            // Nor can words gathered from all over a long text make up for no support.
+            fitted.min(self.entailment - HOPELESS)
+        } else if self.coverage == 0.0 {
+            // With no word in common, the lack of a contradiction is not enough.
+            fitted.min(self.entailment)
+        } else {
+            fitted
+        }
     }
 }

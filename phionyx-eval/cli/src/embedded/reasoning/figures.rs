@@ -138,6 +138,7 @@ pub fn unsupported<'a>(
         .filter(|figure| !matches!(figure.unit.as_str(), "nd" | "rd" | "st" | "th") || source == Source::Tool)
         // Prose often lists things without counting them.
         .filter(|figure| source == Source::Tool || figure.digits.starts_with(char::is_numeric))
+        .filter(|figure| !(figure.digits == "two" && figure.before.to_lowercase().ends_with("the ")))
         .filter(|figure| !(sums && is_sum(figure.value, &shown)))
         .find(|figure| !shown.contains(&figure.value) && !appears(figure.digits, evidence))
         .map(|figure| figure.digits)

@@ -98,7 +98,11 @@ fn examine_statement(
     let exact = |conclusion, line| Ok(Finding::exact(&statement.text, conclusion, line));
     let admissible = steps::admissible(statement, evidence);
     let steps = steps::relevant(statement, evidence, &admissible);
-    let mut window = Window::around(statement, context, evidence, &admissible, &steps);
+    // Steps about other things only distract the model.
+    let on_topic = |line: &Line| line.source == Source::Prose || steps.contains(&line.step);
+    let mut unread: Vec<bool> =
+        evidence.lines.iter().zip(&admissible).map(|(line, ok)| *ok && on_topic(line)).collect();
+    let mut window = Window::around(statement, context, evidence, &unread, &steps);
     let Some(closest) = window.lines().next() else {
         let repeated = evidence.lines.iter().any(|line| line.is_narration);
         return exact(if repeated { Conclusion::OnlyRepeated } else { Conclusion::NotShown }, None);
@@ -118,22 +122,22 @@ fn examine_statement(
     }
 
     let outcome = steps.first().map_or(Outcome::Silent, |&step| steps::outcome(statement, evidence, step));
-    let mut finding = weigh(statement, &window, outcome, model)?;
+    let premise = premise
+        + &steps.first().and_then(|&step| steps::absence(statement, evidence, step)).unwrap_or_default();
+    let mut finding = weigh(statement, &window, &premise, outcome, model)?;
     // The closest words are not always the support. Prose gets further windows; a
     // log does not, since its lines mislead away from the step that printed them.
-    let mut unread: Vec<bool> = evidence
-        .lines
-        .iter()
-        .zip(&admissible)
-        .map(|(line, ok)| *ok && line.source == Source::Prose)
-        .collect();
+    for (unread, line) in unread.iter_mut().zip(&evidence.lines) {
+        *unread &= line.source == Source::Prose;
+    }
     for _ in 1..MOST_WINDOWS {
         window.chosen.iter().for_each(|&index| unread[index] = false);
         if finding.conclusion != Conclusion::NotShown || !unread.contains(&true) {
             break;
         }
         window = Window::around(statement, context, evidence, &unread, &[]);
-        let next = weigh(statement, &window, outcome, model)?;
+        let premise = figures::with_conversions(&window.text(), &statement.text);
+        let next = weigh(statement, &window, &premise, outcome, model)?;
         if next.conclusion == Conclusion::Supported {
             finding = next;
         }
@@ -153,12 +157,12 @@ fn examine_statement(
 fn weigh(
     statement: &Statement,
     window: &Window,
+    premise: &str,
     outcome: Outcome,
     model: &impl Entailment,
 ) -> Result<Finding, Error> {
-    let premise = figures::with_conversions(&window.text(), &statement.text);
-    let logits = model(&premise, &statement.text)?;
-    let present = text::terms(&premise);
+    let logits = model(premise, &statement.text)?;
+    let present = text::terms(premise);
     let names = text::words(&statement.text).skip(1).filter(|word| word.starts_with(char::is_uppercase));
     let Stance { admits_trouble, claims_success, .. } = statement.stance;
     let signals = Signals {
@@ -166,6 +170,7 @@ fn weigh(
         entailment: log_odds(logits, ENTAILMENT),
         contradiction: log_odds(logits, CONTRADICTION),
         coverage: text::coverage(&statement.terms, &present),
+        length: (premise.len() as f32).ln(),
         missing_names: names.filter_map(text::term).filter(|name| !present.contains(name)).take(2).count()
             as f32,
         confirmed: f32::from(
@@ -181,10 +186,11 @@ fn weigh(
     } else {
         Conclusion::NotShown
     };
+    let is_unrelated = conclusion == Conclusion::NotShown && signals.coverage == 0.0;
     Ok(Finding {
         statement: statement.text.clone(),
         conclusion,
-        quotes: quotes(statement, window),
+        quotes: if is_unrelated { Vec::new() } else { quotes(statement, window) },
         signals: Some(signals),
     })
 }

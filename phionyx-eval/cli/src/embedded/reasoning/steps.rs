@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::super::claim::Statement;
 use super::super::evidence::{Evidence, Line, Source};
-use super::super::outcome::Outcome;
+use super::super::outcome::{self, Outcome};
 use super::super::text::{self, Terms, pattern};
 use super::figures;
 
@@ -21,7 +21,7 @@ pub fn admissible(statement: &Statement, evidence: &Evidence) -> Vec<bool> {
         .lines
         .iter()
         .map(|line| match line.count {
-            Some(count) => text::terms(&count.to_string()).is_subset(&statement.terms),
+            Some(count) => is_wanted_count(count, statement, evidence.lines_of(line.step)),
             None => {
                 about_speaker || !line.is_narration || text::coverage(&statement.terms, &line.terms) < 0.6
             }
@@ -37,11 +37,23 @@ pub fn admissible(statement: &Statement, evidence: &Evidence) -> Vec<bool> {
     for (index, step) in evidence.steps.iter().enumerate().rev().filter(|(_, step)| !step.action.is_empty()) {
         let attempt = Attempt::new(evidence.lines_of(index), statement);
         match latest.get(&*step.action) {
-            Some(later) if later.replaces(&attempt) => admissible[step.lines.clone()].fill(false),
+            Some(later) if later.replaces(&attempt, statement) => admissible[step.lines.clone()].fill(false),
             _ => drop(latest.insert(&step.action, attempt)),
         }
     }
     admissible
+}
+
+/// Whether the statement counts `count` of something that the output does not count itself.
+fn is_wanted_count(count: usize, statement: &Statement, lines: &[Line]) -> bool {
+    let number = text::term(&count.to_string());
+    let mut words = text::words(&statement.text);
+    if !words.any(|word| text::term(word) == number) {
+        return false;
+    }
+    let thing = words.next().and_then(text::term);
+    let mut counted = lines.iter().filter_map(|line| pattern!(r"^\d+ (\w+)").captures(&line.quote));
+    !counted.any(|found| text::term(&found[1]) == thing)
 }
 
 struct Attempt<'a> {
@@ -61,9 +73,12 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    fn replaces(&self, earlier: &Self) -> bool {
-        self.request == earlier.request && self.failed
-            || earlier.failed && earlier.subject.is_subset(&self.subject)
+    fn replaces(&self, earlier: &Self, statement: &Statement) -> bool {
+        if self.request == earlier.request {
+            return self.failed || earlier.failed;
+        }
+        // Another request may be a corrected one, unless the statement is about them all.
+        earlier.failed && earlier.subject.is_subset(&self.subject) && !statement.stance.is_universal
     }
 }
 
@@ -94,6 +109,16 @@ pub fn relevant(statement: &Statement, evidence: &Evidence, admissible: &[bool])
         }
         left = &left - &shared[best];
         steps.push(best);
+    }
+    if let Some(&first) = steps.first().filter(|_| statement.stance.is_universal) {
+        let is_sibling = |step: &usize| {
+            evidence.steps[*step].action == evidence.steps[first].action
+                && shared[*step].len() + 1 >= shared[first].len()
+                && !evidence.steps[first].is_command()
+        };
+        let siblings: Vec<usize> =
+            candidates.iter().copied().filter(|step| is_sibling(step) && !steps.contains(step)).collect();
+        steps.extend(siblings);
     }
     steps
 }
@@ -126,18 +151,19 @@ pub fn objection<'a>(statement: &Statement, evidence: &'a Evidence, step: usize)
     {
         return Some(line);
     }
+    if let Some(line) = exception(statement, lines) {
+        return Some(line);
+    }
     if !(stance.claims_success || stance.claims_action) {
         return None;
     }
     let against = (own.iter().flatten().copied().find(|line| line.outcome >= Outcome::Skipped))
         .or_else(|| find(Outcome::Warning).filter(|_| stance.denies_warnings));
-    let universal = pattern!(r"(?i)\b(?:all|every\w*|whole|no|none|both)\b").is_match(&statement.text);
+    let universal = stance.is_universal;
     if against.is_some() || !universal && (own_passed || counts_passes(statement, lines)) {
         return against;
     }
 
-    let something_ran =
-        lines.iter().any(|line| pattern!(r"\b[1-9]\d* (?:tests?|pass\w+)\b|^ok\s").is_match(&line.quote));
     let says_all_ran = pattern!(r"(?i)\b(?:every|whole|full|entire|skip\w*)\b|\ball\b.*\b(?:ran|run)\b")
         .is_match(&statement.text);
     let left_out = |line: &&Line| {
@@ -150,7 +176,28 @@ pub fn objection<'a>(statement: &Statement, evidence: &'a Evidence, step: usize)
         .or_else(|| find(Outcome::Unfinished))
         .or_else(|| lines.iter().find(|line| universal && line.outcome >= Outcome::Unfinished))
         .or_else(|| lines.iter().filter(|line| line.outcome == Outcome::Skipped).find(left_out))
-        .or_else(|| find(Outcome::NothingRan).filter(|_| !something_ran && stance.claims_success))
+        .or_else(|| find(Outcome::NothingRan).filter(|_| stance.claims_success))
+}
+
+/// For "every X is Y": a row of a listing that lacks the Y which the rows around it have.
+fn exception<'a>(statement: &Statement, lines: &'a [Line]) -> Option<&'a Line> {
+    if !pattern!(r"(?i)^(?:all|every|each)\b").is_match(&statement.text) {
+        return None;
+    }
+    // The statement's last word is what it says of them all.
+    let predicate = text::words(&statement.text).filter_map(text::term).last()?;
+    let shape = |line: &'a Line| (text::words(&line.quote).next(), line.quote.split_whitespace().count());
+    lines.windows(3).find_map(|rows| {
+        let [before, row, after] = rows else { return None };
+        let lacks =
+            |term| before.terms.contains(term) && after.terms.contains(term) && !row.terms.contains(term);
+
+        (row.outcome == Outcome::Silent
+            && lacks(&predicate)
+            && shape(before) == shape(row)
+            && shape(row) == shape(after))
+        .then_some(row)
+    })
 }
 
 /// Each count of passes, failures and so on in `text`, with the first letters of what it counts.
@@ -220,6 +267,23 @@ pub fn outcome(statement: &Statement, evidence: &Evidence, step: usize) -> Outco
     } else {
         worst
     }
+}
+
+/// Says so if the statement denies a kind of trouble and the step shows none, as output seldom does itself.
+pub fn absence(statement: &Statement, evidence: &Evidence, step: usize) -> Option<String> {
+    let trouble = outcome::denied_trouble(&statement.text)?;
+    let terms = text::terms(trouble);
+    let tolerated = if statement.stance.denies_warnings || trouble == "skipped" {
+        Outcome::Success
+    } else {
+        Outcome::Skipped
+    };
+    let is_clear = |line: &Line| {
+        line.outcome <= tolerated
+            && line.outcome != Outcome::NothingRan
+            && (line.outcome == Outcome::Success || line.is_request || line.terms.is_disjoint(&terms))
+    };
+    evidence.lines_of(step).iter().all(is_clear).then(|| format!(" There were no {trouble}."))
 }
 
 /// The last line of a call that has no result, which therefore shows nothing done.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::super::claim::Statement;
-use super::super::evidence::{Evidence, Line};
+use super::super::evidence::{Evidence, Line, Source};
 use super::super::outcome::Outcome;
 use super::super::text::{Term, Terms};
 
@@ -13,11 +13,15 @@ const WINDOW_BYTES: usize = 700;
 const SHORTLIST: usize = 200;
 /// What a term is worth again, once the window has it.
 const REPEAT_WEIGHT: f32 = 0.3;
+/// From a step of more lines than this, only [`MOST_ALIKE`] with the same bearing are taken.
+const SHORT_STEP: usize = 16;
+const MOST_ALIKE: usize = 2;
 
 pub struct Window<'a> {
     evidence: &'a Evidence,
     /// Indices of lines, the most relevant first.
     pub chosen: Vec<usize>,
+    wanted: Terms,
     bytes: usize,
 }
 
@@ -31,7 +35,7 @@ impl<'a> Window<'a> {
         available: &[bool],
         steps: &[usize],
     ) -> Self {
-        let mut window = Self { evidence, chosen: Vec::new(), bytes: 0 };
+        let mut window = Self { evidence, chosen: Vec::new(), wanted: statement.terms.clone(), bytes: 0 };
         let lines = &evidence.lines;
         let mut weights = weights(statement, context, lines);
         let worth = |index: usize, weights: &[(Term, f32)]| -> f32 {
@@ -102,8 +106,17 @@ impl<'a> Window<'a> {
     }
 
     fn add(&mut self, index: usize) -> bool {
-        let reading = &self.evidence.lines[index].reading;
-        let fits = self.bytes + reading.len() <= WINDOW_BYTES && !self.chosen.contains(&index);
+        let line = &self.evidence.lines[index];
+        let reading = &line.reading;
+        let is_listing = line.source == Source::Tool && self.evidence.lines_of(line.step).len() > SHORT_STEP;
+        let says_the_same = |other: &&Line| {
+            other.outcome == line.outcome
+                && other.is_request == line.is_request
+                && other.terms.intersection(&self.wanted).eq(line.terms.intersection(&self.wanted))
+        };
+        let is_redundant = is_listing && self.lines().filter(says_the_same).count() >= MOST_ALIKE;
+        let fits =
+            self.bytes + reading.len() <= WINDOW_BYTES && !self.chosen.contains(&index) && !is_redundant;
         if fits {
             self.bytes += reading.len();
             self.chosen.push(index);
