@@ -105,7 +105,9 @@ impl Limits {
                 ));
             }
             Finish::ToolCall => {
-                return Err("the judge tried to call a tool, and is offered none: choose another model".into());
+                return Err(
+                    "the judge tried to call a tool, and is offered none: choose another model".into()
+                );
             }
             Finish::Other(reason) => return Err(format!("the judge did not finish its reply ({reason})")),
         }
