@@ -11,11 +11,15 @@ use crate::text::{count, one_line, printable, shorten};
 /// How many missed cases a table lists.
 pub const TABLE_ROWS: usize = 20;
 
+/// `0.6667` as `66.7%`.
+pub fn percent(share: f64) -> String {
+    format!("{}%", (share * 1000.0).round() / 10.0)
+}
+
 /// `7 of 10 cases as expected: 70% (95% interval 40% to 89%), 90% needed`.
 pub fn rate_line(gate: &Gate) -> String {
     let total = gate.cases.len() as u64;
     let (low, high) = wilson_interval(gate.expected, total);
-    let percent = |share: f64| format!("{}%", (share * 1000.0).round() / 10.0);
     format!(
         "{} of {} as expected: {} (95% interval {} to {}), {} needed",
         gate.expected,

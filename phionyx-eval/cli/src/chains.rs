@@ -1,12 +1,13 @@
 //! The arguments that name chains and whom to trust, shared by every command that reads one.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use phionyx_eval::text::{count, one_line};
-use phionyx_eval::{Config, FaultKind, HmacSigner, Home, KeyStore, PublicKey, Trust, Verification};
+use phionyx_eval::{Config, FaultKind, Gate, HmacSigner, Home, KeyStore, PublicKey, Trust, Verification};
 
 use crate::exit::{Error, Result};
-use crate::ui::DIM;
+use crate::ui::{BAD, DIM, GOOD};
 
 #[derive(clap::Args, Default)]
 pub struct TrustArgs {
@@ -82,23 +83,68 @@ pub fn describe(path: &Path, found: &Verification) -> String {
         return format!("{}{line}: {}{advice}", shown(path), fault.problem);
     }
     let signer = found.signer.map(|signer| signer.to_string()).unwrap_or_default();
-    let mut text = format!(
-        "{}: {}\n  signer {signer}\n  head   {}",
-        shown(path),
-        count(found.envelopes, "envelope"),
-        found.head
-    );
+    let envelopes = count(found.envelopes, "envelope");
+    let notes: String = notes(found).iter().flat_map(|note| ["\n  note   ", note]).collect();
+    format!("{}: {envelopes}\n  signer {signer}\n  head   {}{notes}", shown(path), found.head)
+}
+
+/// What a sound chain's verification leaves open.
+pub fn notes(found: &Verification) -> Vec<String> {
+    let mut notes = Vec::new();
     if !found.length_attested {
-        text += "\n  note   It has no head file, so its length is not attested: a cut tail would not show.";
+        notes.push("It has no head file, so its length is not attested: a cut tail would not show.".into());
     }
     if found.interrupted {
-        text += "\n  note   Its last write was interrupted, which is not tampering. No acknowledged envelope is missing.";
+        notes.push(
+            "Its last write was interrupted, which is not tampering. No acknowledged envelope is missing."
+                .into(),
+        );
     }
     if found.unchecked_verdicts > 0 {
         let verdicts = count(found.unchecked_verdicts, "verdict");
-        text += &format!(
-            "\n  note   {verdicts} could not be derived again, as the chain does not hold the rubric."
-        );
+        notes.push(format!("{verdicts} could not be derived again, as the chain does not hold the rubric."));
     }
-    text
+    notes
+}
+
+/// Says of each chain whether it verified, with what [`describe`] gives.
+pub fn write_verifications(out: &mut dyn Write, checked: &[(PathBuf, Verification)]) -> std::io::Result<()> {
+    checked.iter().try_for_each(|(path, found)| {
+        let (style, word) = if found.is_sound() { (GOOD, "verified") } else { (BAD, "FAILED") };
+        writeln!(out, "{style}{word}{style:#} {}", describe(path, found))
+    })
+}
+
+/// What verifying the chain at `path` found, for programs.
+pub fn to_json(path: &Path, found: &Verification) -> serde_json::Value {
+    serde_json::json!({
+        "file": path.to_string_lossy(),
+        "ok": found.is_sound(),
+        "fault": found.fault,
+        "envelopes": found.envelopes,
+        "head": found.is_sound().then_some(&found.head),
+        "signer": found.signer.map(|signer| signer.to_string()),
+        "length_attested": found.length_attested,
+        "interrupted": found.interrupted,
+        "unchecked_verdicts": found.unchecked_verdicts,
+    })
+}
+
+/// What keeps sound chains from passing, apart from the states of their `gates`.
+pub fn obstacles_to_passing(
+    checked: &[(PathBuf, Verification)],
+    gates: &[Gate],
+    ungated_misses: u64,
+) -> Vec<String> {
+    let interrupted = checked.iter().filter(|(_, found)| found.interrupted);
+    let mut problems: Vec<String> = interrupted
+        .map(|(path, _)| format!("{} was interrupted, so its run is incomplete", shown(path)))
+        .collect();
+    if gates.is_empty() {
+        problems
+            .push("there are no gates to pass: only judged tests and `phionyx-eval judge` write them".into());
+    } else if ungated_misses > 0 {
+        problems.push(format!("{} outside any gate did not pass", count(ungated_misses, "judgment")));
+    }
+    problems
 }

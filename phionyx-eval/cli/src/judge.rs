@@ -85,13 +85,11 @@ impl JudgingArgs {
 
     /// The columns that [`case`](Self::case) reads.
     pub fn columns(&self) -> Vec<&str> {
-        vec![
-            &self.claim_field,
-            self.evidence_field.as_deref().unwrap_or("evidence"),
-            "task",
-            "transcript",
-            "signal",
-        ]
+        [&self.claim_and_evidence_columns()[..], &["task", "transcript", "signal"]].concat()
+    }
+
+    pub fn claim_and_evidence_columns(&self) -> [&str; 2] {
+        [&self.claim_field, self.evidence_field.as_deref().unwrap_or("evidence")]
     }
 
     /// Starts a run in which this very program is the embedded judge's worker.
@@ -218,7 +216,7 @@ impl<W: Write> Printer<'_, W> {
         if self.args.cases.is_none() {
             return format!("{style}{status}{style:#}\n{}", report::describe(record));
         }
-        let score = record.score().map_or_else(|| "-".into(), |score| format!("{score:.2}"));
+        let score = ui::score(record.score());
         let reason = match &record.outcome {
             _ if record.is_expected() => String::new(),
             Ok(_) => format!("  {}", one_line(&record.reason(), 200)),

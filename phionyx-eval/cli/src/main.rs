@@ -1,18 +1,23 @@
 //! The `phionyx-eval` command.
 
+mod calibrate;
 mod chains;
+mod completions;
+mod diff;
 #[cfg(feature = "embedded")]
 mod embedded;
 mod exit;
 mod judge;
 mod key;
+mod report;
+mod stats;
 mod ui;
 mod verify;
 mod worker;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Test AI agents: a judge scores each claim against its evidence, and every verdict is signed into a chain.
 #[derive(Parser)]
@@ -25,8 +30,12 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Judge(judge::Args),
+    Report(report::Args),
+    Diff(diff::Args),
+    Calibrate(calibrate::Args),
     Verify(verify::Args),
     Key(key::Args),
+    Completions(completions::Args),
     #[command(hide = true)]
     Worker(worker::Args),
 }
@@ -34,8 +43,12 @@ enum Command {
 fn main() -> ExitCode {
     exit::report(match Cli::parse().command {
         Command::Judge(args) => judge::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Calibrate(args) => calibrate::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Key(args) => key::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
         Command::Worker(args) => worker::run(args),
     })
 }

@@ -10,6 +10,7 @@ use phionyx_eval::Status;
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const WARN: Style = AnsiColor::Yellow.on_default().bold();
+pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 
 /// Buffered standard output. Flush it, so that a failed write is an error.
@@ -23,6 +24,11 @@ pub fn status_style(status: Status) -> Style {
         Status::Fail | Status::Invalid => BAD,
         Status::Uncertain | Status::Error | Status::Unavailable => WARN,
     }
+}
+
+/// `0.80`, or a dash for a case without a verdict.
+pub fn score(score: Option<f64>) -> String {
+    score.map_or_else(|| "-".into(), |score| format!("{score:.2}"))
 }
 
 /// A bar over `total` cases, drawn only on a terminal, from the first case on.

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::chains::{self, TrustArgs};
 use crate::exit::{Exit, Result};
-use crate::ui::{self, BAD, GOOD};
+use crate::ui::{self, BAD};
 
 /// Check chains: hashes, links, order, signatures, heads, and that each verdict follows from its scores
 #[derive(clap::Args)]
@@ -81,19 +81,7 @@ fn other_problems(
     let mut problems: Vec<String> =
         unmatched.map(|hash| format!("no chain ends at {}", one_line(hash, 80))).collect();
     if args.require_pass {
-        let interrupted = checked.iter().filter(|(_, found)| found.interrupted);
-        problems.extend(
-            interrupted.map(|(path, _)| {
-                format!("{} was interrupted, so its run is incomplete", chains::shown(path))
-            }),
-        );
-        if gates.is_empty() {
-            problems.push(
-                "--require-pass found no gates: only judged tests and `phionyx-eval judge` write them".into(),
-            );
-        } else if ungated_misses > 0 {
-            problems.push(format!("{} outside any gate did not pass", count(ungated_misses, "judgment")));
-        }
+        problems.extend(chains::obstacles_to_passing(checked, gates, ungated_misses));
     }
     problems
 }
@@ -104,10 +92,7 @@ fn write_text(
     gates: &[Gate],
     problems: &[String],
 ) -> Result<()> {
-    for (path, found) in checked {
-        let (style, word) = if found.is_sound() { (GOOD, "verified") } else { (BAD, "FAILED") };
-        writeln!(out, "{style}{word}{style:#} {}", chains::describe(path, found))?;
-    }
+    chains::write_verifications(out, checked)?;
     for problem in problems {
         writeln!(out, "{BAD}FAILED{BAD:#} {problem}")?;
     }
@@ -138,23 +123,10 @@ fn to_json(
     gates: &[Gate],
     problems: &[String],
 ) -> serde_json::Value {
-    let chain = |(path, found): &(PathBuf, Verification)| {
-        json!({
-            "file": path.to_string_lossy(),
-            "ok": found.is_sound(),
-            "fault": found.fault,
-            "envelopes": found.envelopes,
-            "head": found.is_sound().then_some(&found.head),
-            "signer": found.signer.map(|signer| signer.to_string()),
-            "length_attested": found.length_attested,
-            "interrupted": found.interrupted,
-            "unchecked_verdicts": found.unchecked_verdicts,
-        })
-    };
     let gate = |gate: &Gate| json!({"test": gate.plan.test, "state": gate.state, "cases": gate.cases.len(), "expected": gate.expected});
     json!({
         "ok": exit == Exit::Fine,
-        "chains": checked.iter().map(chain).collect::<Vec<_>>(),
+        "chains": checked.iter().map(|(path, found)| chains::to_json(path, found)).collect::<Vec<_>>(),
         "gates": gates.iter().map(gate).collect::<Vec<_>>(),
         "problems": problems,
     })
