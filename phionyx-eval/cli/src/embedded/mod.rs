@@ -89,3 +89,26 @@ fn read_tokenizer(mut file: File) -> io::Result<Tokenizer> {
     file.read_to_end(&mut json)?;
     Ok(Tokenizer::from_json(&json)?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "downloads the embedded model (370 MB)"]
+    fn the_forward_pass_agrees_with_pytorch() {
+        let model = Model::load(None).unwrap();
+        // The long premise reaches the positions that share rows of the table.
+        let long =
+            format!("The café sells 12 kinds of tea. {}", "It rained on the quay all day. ".repeat(40));
+        for (premise, hypothesis, expected) in [
+            ("14 passed; 0 failed", "All tests pass.", [-0.6, 1.61, -1.21]),
+            (&*long, "The café sells tea.", [5.26, -2.31, -2.68]),
+        ] {
+            let logits = model.infer(premise, hypothesis).unwrap();
+            let close =
+                logits.iter().zip(expected).all(|(ours, theirs): (_, f32)| (ours - theirs).abs() < 0.3);
+            assert!(close, "{logits:?} is not {expected:?}");
+        }
+    }
+}
