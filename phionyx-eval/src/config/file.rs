@@ -112,9 +112,12 @@ pub(crate) fn from_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<
 }
 
 pub(super) fn read(path: &Path) -> Result<ConfigFile> {
-    let text = read_text(path)?;
-    let tables: Tables = from_toml(path, &text)?;
-    let at = |offset: usize, problem: String| Error::file(path, line_of(&text, offset), problem);
+    parse(path, &read_text(path)?)
+}
+
+pub(super) fn parse(path: &Path, text: &str) -> Result<ConfigFile> {
+    let tables: Tables = from_toml(path, text)?;
+    let at = |offset: usize, problem: String| Error::file(path, line_of(text, offset), problem);
     let checked = |judge: Spanned<JudgeConfig>| {
         if let Err((key, problem)) = judge.get_ref().check() {
             // Point at the key if the table has it, else at the table.

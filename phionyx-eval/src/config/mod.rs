@@ -83,6 +83,11 @@ impl Config {
         Self::load(&folder, workspace_root(&folder), &folder)
     }
 
+    /// Whether `text` would be a valid configuration file at `path`.
+    pub fn check(path: &Path, text: &str) -> Result<()> {
+        file::parse(path, text).map(drop)
+    }
+
     fn load(start: &Path, root: &Path, base: &Path) -> Result<Self> {
         let path_in = |name| variable(name).map(|path| base.join(path));
         let folders = start.ancestors().take_while(|folder| folder.starts_with(root));

@@ -51,7 +51,7 @@ impl<'a> KeyStore<'a> {
 
     /// The key for the run in `folder`. Where no key can be kept, that run's processes share one of
     /// their own, in the temporary folder.
-    pub(crate) fn for_run(&self, folder: &Path) -> Result<SigningKey> {
+    pub fn for_run(&self, folder: &Path) -> Result<SigningKey> {
         if let Some(key) = self.existing()? {
             return Ok(key);
         }
