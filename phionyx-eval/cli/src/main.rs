@@ -1,16 +1,19 @@
 //! The `phionyx-eval` command.
 
 mod calibrate;
+mod cargo;
 mod chains;
 mod completions;
 mod diff;
 #[cfg(feature = "embedded")]
 mod embedded;
 mod exit;
+mod init;
 mod judge;
 mod key;
 mod report;
 mod stats;
+mod test;
 mod ui;
 mod verify;
 mod worker;
@@ -29,6 +32,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
+    Test(test::Args),
     Judge(judge::Args),
     Report(report::Args),
     Diff(diff::Args),
@@ -42,6 +47,8 @@ enum Command {
 
 fn main() -> ExitCode {
     exit::report(match Cli::parse().command {
+        Command::Init(args) => init::run(args),
+        Command::Test(args) => test::run(args),
         Command::Judge(args) => judge::run(args),
         Command::Report(args) => report::run(args),
         Command::Diff(args) => diff::run(args),

@@ -109,7 +109,7 @@ fn obstacles(comparison: &Comparison, new: &Side) -> Vec<String> {
 
 fn write_text(out: &mut impl Write, comparison: &Comparison) -> io::Result<()> {
     for test in comparison.tests.iter().filter(|test| !test.changes.is_empty() || test.old != test.new) {
-        write_test(out, test)?;
+        write_test(out, test, comparison.tests.len() > 1)?;
     }
     let counts = KINDS.iter().filter_map(|&(kind, word, style)| match comparison.count(kind) {
         0 if matches!(kind, Kind::Unjudged | Kind::Rejudged) => None,
@@ -123,7 +123,7 @@ fn write_text(out: &mut impl Write, comparison: &Comparison) -> io::Result<()> {
     Ok(())
 }
 
-fn write_test(out: &mut impl Write, test: &TestDiff) -> io::Result<()> {
+fn write_test(out: &mut impl Write, test: &TestDiff, with_rates: bool) -> io::Result<()> {
     let state = |state: Option<Standing>| state.map_or_else(|| "absent".into(), |state| state.to_string());
     let (name, file) = (one_line(test.test, 200), one_line(test.file, 200));
     writeln!(out, "\n{BOLD}{name}{BOLD:#}  {} → {}  {DIM}{file}{DIM:#}", state(test.old), state(test.new))?;
@@ -139,7 +139,7 @@ fn write_test(out: &mut impl Write, test: &TestDiff) -> io::Result<()> {
             writeln!(out, "  … and {} more {word}; --json lists all", changes.len() - TABLE_ROWS)?;
         }
     }
-    if test.pairs.compared > 1 {
+    if with_rates && test.pairs.compared > 1 {
         writeln!(out, "  {}", rates(test.pairs))?;
     }
     Ok(())

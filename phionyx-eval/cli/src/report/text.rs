@@ -112,11 +112,15 @@ pub fn explanation(report: &Report, gate: &Gate) -> String {
     text
 }
 
+pub fn write_fact(out: &mut dyn Write, label: &str, line: &str) -> io::Result<()> {
+    writeln!(out, "{DIM}{label:8}{DIM:#} {}", one_line(line, 400))
+}
+
 /// The totals, each chain's verification, and the conclusion.
 pub fn write_summary(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     if report.is_sound() {
         for (label, line) in report.facts() {
-            writeln!(out, "{DIM}{label:8}{DIM:#} {}", one_line(&line, 400))?;
+            write_fact(out, label, &line)?;
         }
     }
     chains::write_verifications(out, &report.chains)?;
