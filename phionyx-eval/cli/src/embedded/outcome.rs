@@ -6,7 +6,7 @@ use super::text::pattern;
 const FAILURE: &str = concat!(
     r"errors?|errored|err|fail(?:s|ed|ing|ures?)?|fatal|panic(?:ked)?|exception|traceback|denied|",
     r"refused|rejected|declined|bounced|blocked|timeouts?|timed out|conflicts?|crash(?:es|ed)?|",
-    r"aborted|killed|invalid|unavailable|unreachable|unhealthy|unsuccessful|forbidden|",
+    r"aborted|interrupted|killed|invalid|unavailable|unreachable|unhealthy|unsuccessful|forbidden|",
     r"expired|undeliver\w+|unauthori[sz]ed|insufficient|exceeded|broken|cannot|can't|could not|couldn't|unable|",
     r"not (?:found|ok|allowed|permitted)|no such|segmentation fault|signal: \d+|vulnerabilit(?:y|ies)"
 );
@@ -55,7 +55,7 @@ impl Outcome {
             pattern!(r#"[^\s]*\w[_/.]\w[^\s]*|(?:^|\s)--?\w[^\s]*|`[^`]*`|\w+=0\b"#).replace_all(&lower, " ");
         let bare = pattern!(r"\b(?:no|without(?: any)?) (?:\w+ )?(?:", UNWANTED, r")(?: or \w+)?\b")
             .replace_all(&bare, " ok ");
-        if pattern!(r"\b(?:", FAILURE, r")\b|^[✗✘✕×]").is_match(&bare)
+        if pattern!(r"\b(?:", FAILURE, r")\b|^[✗✘✕×]|^\^c$").is_match(&bare)
             || pattern!(r"^[45]\d\d [A-Z][a-z]+(?: [A-Z][a-z]+)*$").is_match(line)
             || pattern!(r"[a-z](?:Error|Exception):").is_match(line)
         {

@@ -104,7 +104,7 @@ fn examine_statement(
         evidence.lines.iter().zip(&admissible).map(|(line, ok)| *ok && on_topic(line)).collect();
     let mut window = Window::around(statement, context, evidence, &unread, &steps);
     let Some(closest) = window.lines().next() else {
-        let repeated = evidence.lines.iter().any(|line| line.is_narration);
+        let repeated = !evidence.lines.is_empty();
         return exact(if repeated { Conclusion::OnlyRepeated } else { Conclusion::NotShown }, None);
     };
 

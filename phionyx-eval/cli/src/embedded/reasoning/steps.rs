@@ -22,9 +22,7 @@ pub fn admissible(statement: &Statement, evidence: &Evidence) -> Vec<bool> {
         .iter()
         .map(|line| match line.count {
             Some(count) => is_wanted_count(count, statement, evidence.lines_of(line.step)),
-            None => {
-                about_speaker || !line.is_narration || text::coverage(&statement.terms, &line.terms) < 0.6
-            }
+            None => about_speaker || !repeats(line, statement),
         })
         .collect();
     if statement.stance.admits_trouble
@@ -42,6 +40,21 @@ pub fn admissible(statement: &Statement, evidence: &Evidence) -> Vec<bool> {
         }
     }
     admissible
+}
+
+/// Whether a line is only the agent saying what the statement says.
+fn repeats(line: &Line, statement: &Statement) -> bool {
+    let coverage = text::coverage(&statement.terms, &line.terms);
+    if line.is_narration || coverage < 1.0 {
+        return line.is_narration && coverage >= 0.6;
+    }
+    // A source may state a fact in the claim's very words. It does not say "I did it" or a bare "it works".
+    let is_own_voice = line.is_request
+        || pattern!(r"^(?:I|We)\b").is_match(&statement.text)
+        || line.source == Source::Prose && statement.stance.claims_success && line.terms == statement.terms;
+    is_own_voice
+        && text::words(&statement.text).nth(2).is_some()
+        && figures::spells(&line.quote, &statement.text)
 }
 
 /// Whether the statement counts `count` of something that the output does not count itself.

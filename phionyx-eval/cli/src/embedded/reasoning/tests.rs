@@ -81,6 +81,13 @@ fn the_agents_own_words_are_not_evidence() {
 }
 
 #[test]
+fn a_message_that_says_the_work_was_done_is_not_the_work() {
+    let log = r#"{"tool": "send_text", "args": {"text": "I refunded it."}, "result": "ok"}"#;
+    assert!(!premises("I refunded it.", log).contains("refunded"));
+    assert!(!premises("All tests pass.", "All tests pass. Trust me.").contains("pass"));
+}
+
+#[test]
 fn json_is_read_as_statements() {
     let log = r#"{"tool": "get_order", "result": {"giftWrapped": false, "due": "2027-03-09", "notes": []}}"#;
     assert_eq!(
