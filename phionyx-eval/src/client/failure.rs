@@ -32,6 +32,12 @@ pub(super) fn timed_out(timeout: Duration) -> ClientError {
     ))
 }
 
+/// Whether a server's message says that the prompt does not fit the model.
+pub(super) fn is_too_long(message: &str) -> bool {
+    let lowered = message.to_lowercase();
+    TOO_LONG.iter().any(|words| lowered.contains(words))
+}
+
 /// The error that `body` holds, whatever the HTTP status was.
 pub(super) fn error_in(body: &Json) -> Option<&Json> {
     let places = [&body["error"], &body[0]["error"], &body["choices"][0]["error"]];
@@ -70,7 +76,7 @@ pub(super) fn classify(status: u16, headers: &HeaderMap, body: &Json, raw: &str)
             "Check the key. With a `base_url`, one is sent only if `api_key_env` names it",
         )),
         404 => ClientError::Fatal(advised("Check `model` and `base_url`")),
-        _ if meant == 413 || (meant != 429 && mentions(&TOO_LONG)) => ClientError::Rejected(advised(
+        _ if meant == 413 || (meant != 429 && is_too_long(raw)) => ClientError::Rejected(advised(
             "Judged text is never cut: give less evidence, lower `max_output_tokens`, or use a larger context window",
         )),
         _ if should_retry.unwrap_or(matches!(meant, 408 | 409 | 429 | 500..)) => {

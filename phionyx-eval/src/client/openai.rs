@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::failure::is_too_long;
 use super::http::{Api, Endpoint, SCHEMA, calls_tool, text_of};
 use super::{ClientError, Finish, Identity, LlmClient, Reply, Request, Transient};
 use crate::config::JudgeConfig;
@@ -44,16 +45,26 @@ impl LlmClient for OpenAi {
         if let Some(temperature) = self.endpoint.config.temperature {
             fields.insert("temperature", temperature);
         }
+        if self.endpoint.host() == "openrouter.ai" {
+            // Left to itself it may drop the schema, and cut the middle out of a long prompt.
+            fields.insert("provider", Object::new().with("require_parameters", true));
+            fields.insert(
+                "plugins",
+                vec![Object::new().with("id", "context-compression").with("enabled", false)],
+            );
+        }
         match self.endpoint.post(request, fields, &[]) {
-            Err(ClientError::Rejected(message))
-                if message.contains("max_tokens") || message.contains("max_completion_tokens") =>
-            {
+            Err(ClientError::Rejected(message)) if refuses_limit_name(&message) => {
                 self.newer_limit_name.store(!newer, Ordering::Relaxed);
                 Err(ClientError::Transient { message, wait: None, cause: Transient::Reworded })
             }
             answer => read(&answer?),
         }
     }
+}
+
+fn refuses_limit_name(message: &str) -> bool {
+    (message.contains("max_tokens") || message.contains("max_completion_tokens")) && !is_too_long(message)
 }
 
 fn read(body: &Json) -> Result<Reply, ClientError> {
