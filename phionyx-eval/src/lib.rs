@@ -32,6 +32,9 @@ mod gate;
 
 pub mod report;
 
+mod standard;
+mod trace;
+
 // Then those with:
 mod config;
 mod process;
@@ -64,6 +67,12 @@ pub use prompt::PromptPart;
 pub use reply::{ReplyError, parse_judgment_response};
 pub use rubric::{Criterion, Rubric, RubricSummary, Scale, Verdict};
 pub use signing::{HmacSigner, PublicKey, SignatureFault, SignedBy, Signer, SigningKey, Trust};
+pub use standard::{AssessmentSignal, ComplianceFields, ComplianceRow, Coverage};
 pub use store::{
-    Chain, Home, KeyStore, RunId, head_path, read_chain, recording_path, verify_chain, write_new_secret,
+    Chain, Home, IfExists, KeyStore, RunId, head_path, import_files, read_chain, recording_path,
+    verify_chain, write_new_secret,
+};
+pub use trace::{
+    Export, ImportResult, ImportSummary, ImportWarning, LANGFUSE_SCHEMA, LANGSMITH_SCHEMA, MappingReport,
+    Vendor, import_langfuse_trace, import_langsmith_run,
 };

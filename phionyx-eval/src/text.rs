@@ -10,7 +10,11 @@ pub(crate) const NOT_UTF8: &str =
 
 /// The whole of a UTF-8 file, without any byte order mark.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
+    decode_text(path, std::fs::read(path).map_err(Error::io("read", path))?)
+}
+
+/// As [`read_text`], for the `bytes` that were read from `path`.
+pub(crate) fn decode_text(path: &Path, bytes: Vec<u8>) -> Result<String> {
     let mut text = String::from_utf8(bytes).map_err(|error| {
         let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         Error::file(path, 1 + before.iter().filter(|&&byte| byte == b'\n').count() as u64, NOT_UTF8)

@@ -8,6 +8,8 @@ mod diff;
 #[cfg(feature = "embedded")]
 mod embedded;
 mod exit;
+mod export;
+mod import;
 mod init;
 mod judge;
 mod key;
@@ -39,6 +41,8 @@ enum Command {
     Diff(diff::Args),
     Calibrate(calibrate::Args),
     Verify(verify::Args),
+    Import(import::Args),
+    Export(export::Args),
     Key(key::Args),
     Completions(completions::Args),
     #[command(hide = true)]
@@ -54,6 +58,8 @@ fn main() -> ExitCode {
         Command::Diff(args) => diff::run(args),
         Command::Calibrate(args) => calibrate::run(args),
         Command::Verify(args) => verify::run(args),
+        Command::Import(args) => import::run(args),
+        Command::Export(args) => export::run(args),
         Command::Key(args) => key::run(args),
         Command::Completions(args) => completions::run(args, Cli::command()),
         Command::Worker(args) => worker::run(args),

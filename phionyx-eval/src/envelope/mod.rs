@@ -25,12 +25,12 @@ pub const EVALUATOR_ERROR_SCHEMA: &str = "phionyx.evaluator_error_envelope.v1";
 
 /// The hash of an envelope without its `integrity`, following the envelope whose hash is `previous`.
 pub fn envelope_hash(payload: &Json, previous: &str) -> String {
-    hash_of_parts(&[&payload.canonical()], previous)
+    hash_of(&payload.canonical(), previous)
 }
 
-fn hash_of_parts(payload: &[&str], previous: &str) -> String {
+fn hash_of(payload: &str, previous: &str) -> String {
     let previous = Json::from(previous).canonical();
-    digest_parts(&[&["{\"previous\":", &previous, ",\"record\":"], payload, &["}"]].concat())
+    digest_parts(&["{\"previous\":", &previous, ",\"record\":", payload, "}"])
 }
 
 /// A signed envelope. `Display` gives its line in a chain.
@@ -117,9 +117,21 @@ impl Draft {
         Ok(Self::new(JUDGMENT_SCHEMA, subject, "judgment", &fields_of(judgment)?.with("metadata", metadata)))
     }
 
-    /// Links and signs. A `timestamp_utc` already in the subject is kept.
+    /// A foreign record, stored as it came.
+    pub fn imported(schema: &'static str, subject: Object, record: &Object) -> Self {
+        Self { verbatim: Some(record.to_string()), ..Self::new(schema, subject, "record", record) }
+    }
+
+    /// Links and signs.
     pub fn seal(&self, link: &Link, signer: &dyn Signer) -> Result<Envelope> {
-        let mut subject = self.subject.clone().with("version", link.package_version.as_str());
+        self.clone().place(link, signer).seal(&link.previous_hash, signer)
+    }
+
+    /// Does all the work that does not need the previous hash. A `timestamp_utc` already in the subject
+    /// is kept.
+    pub fn place(self, link: &Link, signer: &dyn Signer) -> Placed {
+        let Self { schema, mut subject, section, canonical, verbatim } = self;
+        subject.insert("version", link.package_version.as_str());
         subject.insert("turn_index", link.turn_index);
         if subject.get("timestamp_utc").is_none() {
             subject.insert("timestamp_utc", link.timestamp_utc.as_str());
@@ -127,18 +139,31 @@ impl Draft {
         if let Some(key) = signer.public_key() {
             subject.insert("signer", key.to_string());
         }
-        let Self { schema, section, canonical, .. } = self;
-        let tail = format!(",\"schema\":\"{schema}\",\"subject\":{}}}", subject.canonical());
-        let hash = hash_of_parts(&["{\"", section, "\":", canonical, &tail], &link.previous_hash);
+        let (sorted, written) = (subject.canonical(), subject.to_string());
+        let body = verbatim.as_ref().unwrap_or(&canonical);
+        Placed {
+            hashed: format!("{{\"{section}\":{canonical},\"schema\":\"{schema}\",\"subject\":{sorted}}}"),
+            stored: format!("{{\"schema\":\"{schema}\",\"subject\":{written},\"{section}\":{body}"),
+        }
+    }
+}
+
+/// An envelope that lacks only its `integrity`.
+pub(crate) struct Placed {
+    hashed: String,
+    /// Its line, without the closing brace.
+    stored: String,
+}
+
+impl Placed {
+    pub fn seal(self, previous: &str, signer: &dyn Signer) -> Result<Envelope> {
+        let hash = hash_of(&self.hashed, previous);
         let integrity = Object::new()
-            .with("previous", link.previous_hash.as_str())
+            .with("previous", previous)
             .with("current", hash.as_str())
             .with("signature", signer.sign(&hash)?)
             .with("canonical_json", true);
-        let body = self.verbatim.as_ref().unwrap_or(canonical);
-        let line = format!(
-            "{{\"schema\":\"{schema}\",\"subject\":{subject},\"{section}\":{body},\"integrity\":{integrity}}}"
-        );
+        let line = self.stored + &format!(",\"integrity\":{integrity}}}");
         if line.len() > ENVELOPE_BYTES {
             return Err(Error::Invalid(
                 "an envelope is over the limit of 64 MiB: store less text in it".into(),

@@ -1,4 +1,4 @@
-//! Case files: JSONL, JSON and CSV, checked whole before any row is run.
+//! Case files: JSONL, JSON, CSV and imported chains, checked whole before any row is run.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -10,7 +10,9 @@ use super::Lines;
 use super::table::{read_table, same_column};
 use crate::case::Case;
 use crate::json::{Cells, Json, Object, field_names};
+use crate::store::read_trace_rows;
 use crate::text::{one_line, read_text};
+use crate::trace::TraceRow;
 use crate::{Error, Result};
 
 /// One row of a case file.
@@ -105,10 +107,12 @@ impl Rows {
         check: &dyn Fn(&Row) -> Result<(), String>,
     ) -> Result<Self> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let traces = read_trace_rows(path)?;
         // JSONL is read twice rather than held, unless it comes from a pipe.
-        let streamed = !matches!(extension.as_str(), "csv" | "tsv" | "json") && path.is_file();
+        let streamed =
+            traces.is_none() && !matches!(extension.as_str(), "csv" | "tsv" | "json") && path.is_file();
         let (mut kept, mut lines_by_id) = (Vec::new(), HashMap::new());
-        for row in read(path, &extension, columns)? {
+        for row in traces.map_or_else(|| read(path, &extension, columns), |traces| Ok(trace_rows(traces)))? {
             let row = row?;
             check(&row).map_err(|problem| Error::file(path, row.line, problem))?;
             if let Some(first) = lines_by_id.insert(row.id.clone(), row.line) {
@@ -181,6 +185,13 @@ fn read(path: &Path, extension: &str, columns: &[&str]) -> Result<RowStream> {
         row.id = Some(if id.is_empty() { number.to_string() } else { id });
         Ok(row)
     })))
+}
+
+fn trace_rows(traces: Vec<TraceRow>) -> RowStream {
+    Box::new(traces.into_iter().map(|TraceRow { line, source, fields }| {
+        let id = fields.get("id").and_then(Json::as_str).map(str::to_owned);
+        Ok(Row { line, source: Some(source), ..Row::new(id, fields.into()) })
+    }))
 }
 
 fn rename_columns(fields: &mut Object, wanted: &[String]) {

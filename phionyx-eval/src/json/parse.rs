@@ -22,8 +22,13 @@ impl ParseError {
 impl Json {
     /// Parses one value. Repeated keys, lone surrogates and infinite numbers are refused.
     pub fn parse(text: &str) -> Result<Self, ParseError> {
+        Self::parse_within(text, 0)
+    }
+
+    /// Parses a value that will be stored `depth` levels down in another.
+    pub(crate) fn parse_within(text: &str, depth: usize) -> Result<Self, ParseError> {
         let mut parser = Parser { text, bytes: text.as_bytes(), at: 0 };
-        let value = parser.value(0)?;
+        let value = parser.value(depth)?;
         match parser.peek() {
             None => Ok(value),
             Some(_) => parser.fail("more text follows the JSON value"),

@@ -3,6 +3,7 @@
 mod budget;
 mod chain;
 pub(crate) mod files;
+mod import;
 mod key;
 mod recording;
 mod runs;
@@ -10,6 +11,8 @@ mod verify;
 
 pub(crate) use budget::{Ledger, Price};
 pub use chain::{Chain, head_path};
+pub(crate) use import::read_trace_rows;
+pub use import::{IfExists, import_files};
 pub use key::{KeyStore, write_new_secret};
 pub use recording::recording_path;
 pub(crate) use recording::{Recorded, Recording};

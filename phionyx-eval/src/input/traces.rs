@@ -1,0 +1,67 @@
+//! Trace exports on disk. The content decides how a file is read, never its name.
+
+use std::path::Path;
+
+use super::table::read_table;
+use crate::json::{Json, Object};
+use crate::text::decode_text;
+use crate::trace::{OTLP, Source};
+use crate::{Error, Result};
+
+/// How files that cannot be imported start, and what to do about each.
+const UNSUPPORTED: &[(&[u8], &str)] = &[
+    (b"PAR1", "Parquet is not supported: convert the file to JSONL, or export as JSON, JSONL or CSV"),
+    (b"\x1f\x8b", "gzip is not supported: unpack the file first"),
+    (b"PK\x03\x04", "ZIP archives and Excel workbooks are not supported: unpack it, or export as CSV"),
+];
+
+/// Columns by which the header of a table export is found.
+const COLUMNS: &[&str] = &["id", "name", "traceId", "startTime", "timestamp", "input", "output"];
+
+/// The export at `path` as JSON text.
+pub(crate) fn read_export(path: &Path) -> Result<Source> {
+    if path.is_dir() {
+        return Err(Error::file(path, None, "this is a folder: name the files in it"));
+    }
+    let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
+    let unsupported =
+        UNSUPPORTED.iter().find(|(start, _)| bytes.starts_with(start)).map(|(_, advice)| *advice);
+    if let Some(advice) = unsupported.or_else(|| is_otlp_protobuf(&bytes).then_some(OTLP)) {
+        return Err(Error::file(path, None, advice));
+    }
+    let text = decode_text(path, bytes)?;
+    let is_json = text.trim_start().chars().next().is_none_or(|first| matches!(first, '{' | '['));
+    Ok(Source { name: path.to_owned(), text: if is_json { text } else { table_as_json_lines(path, &text)? } })
+}
+
+/// Binary OTLP opens with the tag of its first field, and soon has this attribute with its length.
+fn is_otlp_protobuf(bytes: &[u8]) -> bool {
+    const SERVICE_NAME: &[u8] = b"\x0a\x0cservice.name\x12";
+    bytes.starts_with(b"\x0a")
+        && bytes.windows(SERVICE_NAME.len()).take(4096).any(|each| each == SERVICE_NAME)
+}
+
+/// Each row of a CSV file as an object, on the line where the row starts, so that errors name that line.
+fn table_as_json_lines(path: &Path, text: &str) -> Result<String> {
+    let rows = read_table(path, text, COLUMNS)?;
+    if rows.is_empty() {
+        let problem = "this is neither JSON nor a CSV table with rows: give a Langfuse or LangSmith export";
+        return Err(Error::file(path, None, problem));
+    }
+    let (mut lines, mut reached) = (String::with_capacity(text.len()), 1);
+    for (line, cells) in rows {
+        lines.extend((reached..line).map(|_| '\n'));
+        lines += &decode_cells(cells).to_string();
+        reached = line;
+    }
+    Ok(lines)
+}
+
+/// Some Langfuse versions write every cell as JSON, which shows as quotes around the id.
+fn decode_cells(cells: Object) -> Object {
+    if !cells.get("id").and_then(Json::as_str).is_some_and(|id| id.starts_with('"')) {
+        return cells;
+    }
+    let decode = |cell: Json| cell.as_str().and_then(|text| Json::parse(text).ok()).unwrap_or(cell);
+    Object::from_distinct(cells.into_iter().map(|(name, cell)| (name, decode(cell))).collect())
+}
