@@ -24,9 +24,15 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+const EXAMPLES: &str = "\
+Examples:
+  phionyx-eval init
+  phionyx-eval test
+  phionyx-eval report --out report.html";
+
 /// Test AI agents: a judge scores each claim against its evidence, and every verdict is signed into a chain.
 #[derive(Parser)]
-#[command(name = "phionyx-eval", version, after_help = exit::CODES)]
+#[command(name = "phionyx-eval", version, after_help = format!("{EXAMPLES}\n\n{}", exit::CODES))]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -143,3 +143,79 @@ fn threshold_between(below: f64, score: f64, current: f64) -> f64 {
     let separates = |threshold: &f64| *threshold > below + ROUNDING && *threshold <= score + ROUNDING;
     [current].into_iter().chain(floors).find(separates).unwrap_or(score)
 }
+
+/// The reference values are those of SciPy (`binomtest`, and its Wilson `proportion_ci`) and scikit-learn
+/// (`balanced_accuracy_score`, `cohen_kappa_score`, `roc_curve`).
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn assert_close(found: f64, reference: f64) {
+        assert!((found - reference).abs() <= 1e-8 * reference.abs(), "{found} is not {reference}");
+    }
+
+    fn confusion([true_passed, true_rejected, false_passed, false_rejected]: [u64; 4]) -> Confusion {
+        Confusion { true_passed, true_rejected, false_passed, false_rejected }
+    }
+
+    #[test]
+    fn mcnemar_matches_scipy() {
+        for (one_way, other_way, p) in [
+            (0, 0, 1.0),
+            (0, 1, 1.0),
+            (0, 5, 0.0625),
+            (6, 0, 0.03125),
+            (2, 10, 0.03857421875),
+            (7, 7, 1.0),
+            (40, 25, 0.08168153394154003),
+            (900, 1000, 0.023108845108901193),
+            (49_500, 50_500, 0.0015823598788515154),
+            (3, 1200, 0.0),
+        ] {
+            assert_close(mcnemar(one_way, other_way), p);
+        }
+    }
+
+    #[test]
+    fn agreement_matches_scikit_learn() {
+        for (cells, [accuracy, low, high, kappa, most_passed]) in [
+            ([45, 5, 12, 38], [0.83, 0.7421144289567839, 0.8861450142941293, 0.66, 0.3741268375794292]),
+            ([170, 30, 3, 7], [0.775, 0.6208201182318, 0.8734651269489, 0.2409638554217, 0.6032218525389]),
+            ([1, 9, 8, 2], [0.15, 0.0674101669584075, 0.36708669514955694, -0.7, 0.9433178485456248]),
+        ] {
+            let matrix = confusion(cells);
+            let found = matrix.balanced_accuracy().unwrap();
+            assert_close(found.value, accuracy);
+            assert_close(found.low, low);
+            assert_close(found.high, high);
+            assert_close(matrix.kappa().unwrap(), kappa);
+            assert_close(
+                Estimate::share(matrix.false_passed, matrix.false_claims()).unwrap().high,
+                most_passed,
+            );
+        }
+    }
+
+    #[test]
+    fn one_label_alone_gives_no_figure() {
+        assert!(confusion([9, 1, 0, 0]).balanced_accuracy().is_none());
+        assert!(confusion([9, 0, 0, 0]).kappa().is_none());
+        assert!(BestThreshold::find(&[Scored { holds: true, passed: true, score: 0.9 }], 0.7).is_none());
+    }
+
+    #[test]
+    fn the_best_threshold_matches_the_roc_curve() {
+        let row = |at: u32| {
+            let holds = at * 7 % 10 < 4;
+            Scored { holds, passed: false, score: f64::from(at * 37 % 11 + 4 * u32::from(holds)) / 15.0 }
+        };
+        let rows: Vec<Scored> = (0..200).map(row).collect();
+        let best = BestThreshold::find(&rows, 0.7).unwrap();
+        assert_close(best.balanced_accuracy, 0.68125);
+        // scikit-learn cuts at the score 5/15. The score below is 4/15, so 0.3 makes the same cut.
+        assert_eq!(best.threshold, 0.3);
+        assert_eq!(best.confusion, Confusion::of(&rows, |row| row.score >= 0.3));
+        assert_eq!(BestThreshold::find(&rows, 0.28).unwrap().threshold, 0.28);
+    }
+}
