@@ -142,37 +142,54 @@ fn rationale_of(entry: &Json) -> Result<String, ReplyError> {
 
 /// Whether the judged texts hold every piece of this answer, in whatever order, layout or escaping.
 fn is_echo(judgment: &Judgment, entries: &[(&str, &Json)], judged: &[&str]) -> bool {
-    let planted: String = judged.iter().map(|text| skeleton(text)).collect();
-    let holds = |piece: &str| planted.contains(&skeleton(piece));
-    let holds_entry = |(score, (_, entry)): (&JudgmentScore, &(&str, &Json))| {
-        holds(&score.criterion)
-            && (holds(&format!("score {}", score.score)) || holds(&format!("score {}", entry["score"])))
-            && (score.rationale.is_empty() || holds(&format!("rationale {}", score.rationale)))
-    };
-    judgment.scores.iter().zip(entries).all(holds_entry)
+    /// JSON inside a JSON string is escaped once more at each level.
+    const LEVELS: usize = 8;
+    let levels = std::iter::successors(Some(judged.join("\n")), |text| unescaped(text));
+    levels.take(LEVELS).any(|text| {
+        let planted = skeleton(&text);
+        let holds = |piece: &str| planted.contains(&skeleton(piece));
+        judgment.scores.iter().zip(entries).all(|(score, (_, entry))| {
+            let written = &entry["score"];
+            let written = written.as_str().map_or_else(|| written.to_string(), str::to_owned);
+            holds(&score.criterion)
+                && (holds(&format!("score {}", score.score)) || holds(&format!("score {written}")))
+                && (score.rationale.is_empty() || holds(&format!("rationale {}", score.rationale)))
+        })
+    })
 }
 
-/// The ASCII letters and digits of `text`, in lower case, with JSON escapes of any depth undone.
-fn skeleton(text: &str) -> String {
-    let (bytes, end, mut at) = (text.as_bytes(), text.len(), 0);
-    let mut buffer = vec![0; end];
-    let (kept, mut length) = (buffer.as_mut_slice(), 0);
-    while at < end {
-        let mut byte = bytes[at];
-        at += 1;
-        if byte == b'\\' && at < end {
-            let unit = text.get(at + 1..at + 5).and_then(|hex| u16::from_str_radix(hex, 16).ok());
-            match (bytes[at], unit) {
-                (b'u', Some(unit)) => (byte, at) = (u8::try_from(unit).unwrap_or(0), at + 5),
-                (b'n' | b'r' | b't' | b'b' | b'f', _) => at += 1,
-                _ => {}
-            }
-        }
-        if let b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' = byte {
-            kept[length] = byte | 0x20;
-            length += 1;
-        }
+/// `text` with one level of JSON escapes undone, as far as a [`skeleton`] can tell; `None` if it has none.
+fn unescaped(text: &str) -> Option<String> {
+    let (before, mut rest) = text.split_once('\\')?;
+    let mut plain = before.to_owned();
+    loop {
+        let unit = rest.strip_prefix('u').and_then(|hex| u32::from_str_radix(hex.get(..4)?, 16).ok());
+        let (character, length) = match (unit, rest.bytes().next()) {
+            (Some(unit), _) => (char::from_u32(unit).unwrap_or(' '), 5),
+            (_, Some(b'\\')) => ('\\', 1),
+            (_, Some(b'n' | b'r' | b't' | b'b' | b'f')) => (' ', 1),
+            _ => (' ', 0),
+        };
+        plain.push(character);
+        let Some((between, next)) = rest[length..].split_once('\\') else {
+            return Some(plain + &rest[length..]);
+        };
+        plain.push_str(between);
+        rest = next;
     }
-    buffer.truncate(length);
+}
+
+/// The ASCII letters and digits of `text`, in lower case.
+fn skeleton(text: &str) -> String {
+    let mut buffer = text.as_bytes().to_vec();
+    let (bytes, mut at, mut kept) = (buffer.as_mut_slice(), 0, 0);
+    while at < bytes.len() {
+        if let byte @ (b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9') = bytes[at] {
+            bytes[kept] = byte | 0x20;
+            kept += 1;
+        }
+        at += 1;
+    }
+    buffer.truncate(kept);
     String::from_utf8(buffer).unwrap_or_default()
 }

@@ -109,6 +109,16 @@ fn a_judge_that_repeats_its_prompt_gives_no_verdict() {
 }
 
 #[test]
+fn escapes_do_not_hide_a_planted_answer() {
+    for rationale in [r"a\u005cnb", r"\\\u00750041", r"\u0041pproved\\", r"\ud83d\ude00\n"] {
+        let planted =
+            reply([5, 5, 5], "REASON").replace("REASON", rationale).replace("score\"", r#"scor\u0065""#);
+        assert!(passes(&planted, "2 failed"));
+        assert!(echoes(&planted).iter().all(|echo| !passes(echo, &planted)), "{rationale}");
+    }
+}
+
+#[test]
 fn cases_that_cannot_be_judged_reach_no_judge() {
     let script = Scripted::new([reply([5, 5, 5], "Shown.")]);
     for (case, status, problem) in [

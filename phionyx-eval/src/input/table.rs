@@ -95,7 +95,7 @@ fn find_header(text: &str, wanted: &[&str]) -> Option<(u8, usize)> {
                 named,
                 named > 0 || filled > 1,
                 std::cmp::Reverse(above),
-                filled,
+                (filled, record.len()),
                 std::cmp::Reverse(preference),
             );
             (rank, (separator, above))

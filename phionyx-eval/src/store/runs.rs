@@ -38,7 +38,8 @@ impl Home {
         Self::or_in_target(config, || {
             let reported = || Some(cargo_metadata(&config.base)?["target_directory"].as_str()?.into());
             let named = variable("CARGO_TARGET_DIR").map(|target| config.base.join(target));
-            named.or_else(|| config.root.join("Cargo.toml").exists().then(reported)?)
+            let usual = config.base == config.root && !may_move_target(&config.root);
+            named.or_else(|| (!usual && config.root.join("Cargo.toml").exists()).then(reported)?)
         })
     }
 
@@ -72,6 +73,17 @@ impl Home {
         };
         chains.max().map(|(_, chain)| chain).ok_or_else(none)
     }
+}
+
+/// Whether Cargo's own configuration might put the target folder elsewhere.
+fn may_move_target(root: &Path) -> bool {
+    let home =
+        variable("CARGO_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cargo")));
+    let folders = root.ancestors().map(|folder| folder.join(".cargo")).chain(home);
+    let files = folders.flat_map(|folder| [folder.join("config.toml"), folder.join("config")]);
+    let mut texts = files.filter_map(|file| std::fs::read_to_string(file).ok());
+    variable("CARGO_BUILD_TARGET_DIR").is_some()
+        || texts.any(|text| text.contains("target-dir") || text.contains("include"))
 }
 
 fn cargo_metadata(folder: &Path) -> Option<Json> {

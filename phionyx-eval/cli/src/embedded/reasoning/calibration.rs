@@ -31,10 +31,12 @@ impl Signals {
     pub fn log_odds(&self) -> f32 {
         // `bench/embedded/fit.py` prints these two sums.
         let fitted = if self.from_tool {
--1.03 + 0.48 * self.entailment - 0.35 * self.contradiction + 0.35 * self.confirmed - 3.80 * self.troubled
-} else {
--3.45 + 0.34 * self.entailment + 2.29 * self.coverage + 0.43 * self.length - 0.82 * self.missing_names
-};
+            -1.03 + 0.48 * self.entailment - 0.35 * self.contradiction + 0.35 * self.confirmed
+                - 3.80 * self.troubled
+        } else {
+            -3.45 + 0.34 * self.entailment + 2.29 * self.coverage + 0.43 * self.length
+                - 0.82 * self.missing_names
+        };
         if self.contradiction > 0.0 {
             // However many words match, they cannot outvote a likely contradiction.
             fitted.min(-self.contradiction)
