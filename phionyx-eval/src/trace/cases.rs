@@ -153,18 +153,20 @@ impl Step {
         matches!(self.kind.as_str(), "tool" | "retriever")
     }
 
+    fn has_result(&self) -> bool {
+        !full_text(&self.output).is_empty() || !self.error.is_empty()
+    }
+
     /// The step as evidence. A call that failed or gave nothing is evidence too.
     fn describe(&self) -> String {
         let mut text = format!("{} {}", self.kind, self.name);
-        let parts = [
-            ("input", full_text(&self.input)),
-            ("output", full_text(&self.output)),
-            ("error", self.error.clone()),
-        ];
+        // A plain span is often handed the whole conversation, the model's own words included.
+        let input = if self.is_tool() { full_text(&self.input) } else { String::new() };
+        let parts = [("input", input), ("output", full_text(&self.output)), ("error", self.error.clone())];
         for (label, part) in parts.iter().filter(|(_, part)| !part.is_empty()) {
             text += &format!("\n{label}: {part}");
         }
-        if is_blank(&self.output) && self.error.is_empty() {
+        if !self.has_result() {
             text += "\nno output was recorded";
         }
         text
@@ -200,26 +202,23 @@ impl Trace {
     }
 
     /// The tool and retriever steps. Older Langfuse SDKs log those as plain spans, so a trace without any
-    /// gives its innermost spans, less those that only pass the claim on.
+    /// gives its innermost spans. A step that only passes the claim on, as a `final_answer` tool does, is
+    /// left out.
     fn evidence_steps(&self, claim: &str) -> Vec<&Step> {
+        let escaped = Json::from(claim).to_string();
+        let holds_claim = |value: &Json| {
+            let text = full_text(value);
+            !claim.is_empty() && (text.contains(claim) || text.contains(&escaped[1..escaped.len() - 1]))
+        };
         if self.steps.iter().any(Step::is_tool) {
-            return self.steps.iter().filter(|step| step.is_tool()).collect();
+            let echoes = |step: &Step| holds_claim(&step.input) && answer_text(&step.output) == claim;
+            return self.steps.iter().filter(|step| step.is_tool() && !echoes(step)).collect();
         }
         let parents: HashSet<_> = self.steps.iter().filter_map(|step| step.parent.as_ref()).collect();
-        let quoted = Json::from(claim).to_string();
-        let repeats_claim = |step: &Step| {
-            let text = step.describe();
-            !claim.is_empty() && (text.contains(claim) || text.contains(quoted.trim_matches('"')))
-        };
         let is_innermost_span = |step: &&Step| {
             step.kind == "span" && step.rank != Rank::TraceRecord && !parents.contains(&step.id)
         };
-        let has_result = |step: &&Step| !is_blank(&step.output) || !step.error.is_empty();
-        self.steps
-            .iter()
-            .filter(is_innermost_span)
-            .filter(has_result)
-            .filter(|step| !repeats_claim(step))
-            .collect()
+        let spans = self.steps.iter().filter(is_innermost_span);
+        spans.filter(|step| step.has_result() && !holds_claim(&step.output)).collect()
     }
 }

@@ -58,7 +58,11 @@ pub(super) fn answer_text(output: &Json) -> String {
 pub(super) fn full_text(value: &Json) -> String {
     let value = unwrapped(value);
     match message(&value) {
-        Some((Speaker::Tool, content)) if value["status"].as_str() != Some("error") => text_of(content),
+        Some((Speaker::Tool, content)) if value["status"].as_str() != Some("error") => {
+            content.clone().into_text()
+        }
+        // An empty list is a result: the search found nothing.
+        _ if value.as_array().is_some() => value.into_text(),
         _ => text_of(&value),
     }
 }

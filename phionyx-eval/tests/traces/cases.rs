@@ -92,9 +92,18 @@ fn plain_spans_stand_in_for_tools_unless_they_repeat_the_claim() {
     let trace = r#"{"id":"t","output":"It is \"4\".","observations":[
         {"id":"agent","type":"SPAN","output":"narration"},
         {"id":"model","type":"GENERATION","parentObservationId":"agent","output":"narration"},
-        {"id":"add","type":"SPAN","name":"add","parentObservationId":"agent","output":4},
+        {"id":"add","type":"SPAN","name":"add","parentObservationId":"agent","input":"narration","output":4},
         {"id":"send","type":"SPAN","parentObservationId":"agent","output":{"sent":"It is \"4\"."}}]}"#;
     assert_eq!(texts(trace)[2], "span add\noutput: 4");
+}
+
+#[test]
+fn a_tool_that_hands_in_the_answer_is_not_evidence_for_it() {
+    let trace = r#"{"id":"r","outputs":"None found.","child_runs":[
+        {"id":"a","run_type":"retriever","name":"search","outputs":{"output":[]}},
+        {"id":"b","run_type":"tool","name":"hung"},
+        {"id":"c","run_type":"tool","name":"final_answer","inputs":{"answer":"None found."},"outputs":{"output":"None found."}}]}"#;
+    assert_eq!(texts(trace)[2], "retriever search\noutput: []\n\ntool hung\nno output was recorded");
 }
 
 #[test]
