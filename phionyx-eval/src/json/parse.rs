@@ -88,6 +88,11 @@ impl Parser<'_> {
             Some(b'-' | b'0'..=b'9') => self.number(),
             Some(b't') => self.word("true", Json::Bool(true)),
             Some(b'f') => self.word("false", Json::Bool(false)),
+            Some(b'N' | b'I')
+                if ["NaN", "Infinity"].iter().any(|word| self.text[self.at..].starts_with(word)) =>
+            {
+                self.fail("NaN and Infinity are not JSON: write null or a string")
+            }
             _ => self.word("null", Json::Null),
         }
     }
