@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::table::read_table;
+use super::table::{read_table, same_column};
 use crate::json::{Json, Object};
 use crate::text::decode_text;
 use crate::trace::{OTLP, Source};
@@ -15,8 +15,19 @@ const UNSUPPORTED: &[(&[u8], &str)] = &[
     (b"PK\x03\x04", "ZIP archives and Excel workbooks are not supported: unpack it, or export as CSV"),
 ];
 
-/// Columns by which the header of a table export is found.
-const COLUMNS: &[&str] = &["id", "name", "traceId", "startTime", "timestamp", "input", "output"];
+/// The columns of Langfuse's table exports that an import depends on.
+const COLUMNS: &[&str] = &[
+    "id",
+    "traceId",
+    "parentObservationId",
+    "type",
+    "name",
+    "timestamp",
+    "startTime",
+    "endTime",
+    "input",
+    "output",
+];
 
 /// The export at `path` as JSON text.
 pub(crate) fn read_export(path: &Path) -> Result<Source> {
@@ -44,17 +55,35 @@ fn is_otlp_protobuf(bytes: &[u8]) -> bool {
 /// Each row of a CSV file as an object, on the line where the row starts, so that errors name that line.
 fn table_as_json_lines(path: &Path, text: &str) -> Result<String> {
     let rows = read_table(path, text, COLUMNS)?;
-    if rows.is_empty() {
-        let problem = "this is neither JSON nor a CSV table with rows: give a Langfuse or LangSmith export";
+    let is_id = |(name, _): (&str, _)| same_column(name, "id") || name == "run_id";
+    if !rows.first().is_some_and(|(_, cells)| cells.iter().any(is_id)) {
+        let problem = "this is neither JSON nor a CSV table with an `id` column and rows: give a Langfuse or \
+                       LangSmith export";
         return Err(Error::file(path, None, problem));
     }
     let (mut lines, mut reached) = (String::with_capacity(text.len()), 1);
     for (line, cells) in rows {
         lines.extend((reached..line).map(|_| '\n'));
-        lines += &decode_cells(cells).to_string();
+        lines += &decode_cells(with_usual_names(cells)).to_string();
         reached = line;
     }
     Ok(lines)
+}
+
+/// Reads a heading that was retyped in a spreadsheet, such as `Trace ID`, as the column that it was.
+/// Exports in snake_case keep their own names.
+fn with_usual_names(mut cells: Object) -> Object {
+    for usual in COLUMNS {
+        let is_retyped = |name: &&str| {
+            (name.contains(' ') || name.starts_with(char::is_uppercase)) && same_column(name, usual)
+        };
+        // `read_table` has refused a table that spells one of these columns in two ways.
+        let retyped = cells.iter().map(|(name, _)| name).find(is_retyped).map(str::to_owned);
+        if let Some(cell) = retyped.and_then(|name| cells.remove(&name)) {
+            cells.insert(*usual, cell);
+        }
+    }
+    cells
 }
 
 /// Some Langfuse versions write every cell as JSON, which shows as quotes around the id.

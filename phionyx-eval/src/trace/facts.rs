@@ -17,6 +17,8 @@ pub(super) struct Facts {
     pub started: Option<Timestamp>,
     /// When it last changed, which decides between two versions of it.
     pub changed: Option<Timestamp>,
+    /// Whether its start or end is written in a way that is not understood.
+    pub has_odd_time: bool,
     pub is_patch: bool,
     pub has_input: bool,
     pub has_output: bool,
@@ -33,6 +35,7 @@ impl Facts {
             listed: Vec::new(),
             started: None,
             changed: None,
+            has_odd_time: false,
             is_patch: false,
             has_input: false,
             has_output: false,
@@ -40,10 +43,13 @@ impl Facts {
     }
 
     pub fn read(kind: Kind, id: String, fields: &Fields) -> Self {
+        let (start, end) = (fields.get(START), fields.get(END));
+        let (started, ended) = (time_in(&start), time_in(&end));
         let mut facts = Self {
             trace: id_in(&fields.get(TRACE_ID)),
-            started: time_in(&fields.get(START)),
-            changed: time_in(&fields.get(UPDATED)).or_else(|| time_in(&fields.get(END))),
+            started,
+            changed: time_in(&fields.get(UPDATED)).or(ended),
+            has_odd_time: (started.is_none() && !start.is_null()) || (ended.is_none() && !end.is_null()),
             has_input: fields.filled(&["input", "inputs"]).is_some(),
             has_output: fields.filled(&["output", "outputs"]).is_some(),
             ..Self::bare(kind, id)
@@ -81,6 +87,7 @@ impl Facts {
         if !later.listed.is_empty() {
             self.listed.clone_from(&later.listed);
         }
+        self.has_odd_time |= later.has_odd_time;
         self.has_input |= later.has_input;
         self.has_output |= later.has_output;
     }

@@ -57,6 +57,11 @@ pub enum ImportWarning {
         /// Their ids.
         steps: Vec<String>,
     },
+    /// Steps have a time that is not in ISO 8601, so they may be taken in the wrong order.
+    UnreadableTimes {
+        /// Their ids.
+        steps: Vec<String>,
+    },
     /// Steps are listed by id, but are not in the export.
     MissingSteps {
         /// Their ids.
@@ -107,7 +112,7 @@ impl ImportWarning {
     /// The ids of the steps or traces that it is about.
     pub fn ids(&self) -> &[String] {
         match self {
-            Self::Orphans { steps } | Self::MissingSteps { steps } => steps,
+            Self::Orphans { steps } | Self::UnreadableTimes { steps } | Self::MissingSteps { steps } => steps,
             Self::Conflicts { records } => records,
             Self::NoSteps { traces } | Self::NoInputs { traces } | Self::NoOutputs { traces } => traces,
             Self::FurtherPages { .. } | Self::MissingRows { .. } | Self::EmptyFile { .. } => &[],
@@ -132,6 +137,12 @@ impl fmt::Display for ImportWarning {
             Self::Orphans { .. } => {
                 write!(f, "{} kept without a parent, which is not in the export", some("orphan step"))
             }
+            Self::UnreadableTimes { .. } => write!(
+                f,
+                "the times of {} are not in ISO 8601, so their order is not known: import the export as \
+                 it was downloaded",
+                some("step")
+            ),
             Self::MissingSteps { .. } => {
                 write!(f, "{} listed by id only: export the steps too, and import both files", some("step"))
             }

@@ -177,7 +177,7 @@ fn attach(traces: &mut [Vec<Node>], rows: &[Row], asides: &[Aside]) {
 /// What the traces lack.
 pub(super) fn gaps(traces: &[Vec<Node>]) -> Vec<ImportWarning> {
     let steps = || traces.iter().flatten().filter(|node| node.is_step());
-    let orphans = steps().filter(|node| node.is_orphan).map(|node| node.facts.id.clone()).collect();
+    let ids = |of: fn(&&Node) -> bool| steps().filter(of).map(|node| node.facts.id.clone()).collect();
     let present: HashSet<_> = steps().map(|node| &node.facts.id).collect();
     let mut absent: Vec<_> = traces
         .iter()
@@ -194,7 +194,8 @@ pub(super) fn gaps(traces: &[Vec<Node>]) -> Vec<ImportWarning> {
         traces.iter().filter(lacks).map(|trace| trace[0].trace().to_owned()).collect()
     };
     let warnings = [
-        ImportWarning::Orphans { steps: orphans },
+        ImportWarning::Orphans { steps: ids(|node| node.is_orphan) },
+        ImportWarning::UnreadableTimes { steps: ids(|node| node.facts.has_odd_time) },
         ImportWarning::MissingSteps { steps: absent.into_iter().cloned().collect() },
         ImportWarning::NoSteps { traces: lacking(Node::is_step) },
         ImportWarning::NoInputs { traces: lacking(|node| node.facts.has_input) },

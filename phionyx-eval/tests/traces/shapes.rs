@@ -85,6 +85,15 @@ fn tables_are_read_in_both_dialects_and_with_tabs() {
 }
 
 #[test]
+fn a_table_from_a_spreadsheet_keeps_its_tree_and_its_dates_are_not_guessed() {
+    let imported =
+        import(&["ID;Trace ID;Parent Observation Id;Start Time\na;t;;2026-01-02 03:04\nb;t;a;01/02/2026\n"]);
+    assert_eq!(imported.order(), "t a b");
+    assert_eq!(imported.envelopes[2]["record"]["parent_observation_id"], "a".into());
+    assert_eq!(imported.summary.warnings[0], ImportWarning::UnreadableTimes { steps: vec!["b".into()] });
+}
+
+#[test]
 fn a_trace_may_span_files_of_different_shapes() {
     let imported = import(&[
         "id,traceId,type,parentObservationId\nb,t,TOOL,a\n",
@@ -159,7 +168,7 @@ fn bad_input_is_refused_with_its_cause_and_line() {
             "file-1:2: expected a trace, an observation or a run, and found 7",
         ),
         (b"{\"id\":\"a\",\"inputs\":1}\n{\"id\":\"b\",\"inputs\":\"cut", "file-1:2: the JSON ends"),
-        (b"{\"id\":\"a\",\n\"inputs\":{\"x\":NaN}}", "file-1:2: expected a value"),
+        (b"{\"id\":\"a\",\n\"inputs\":{\"x\":NaN}}", "file-1:2: NaN and Infinity are not JSON"),
         (br#"{"runs":[{"id":"a"} {"id":"b"}]}"#, "expected `,` or `]`"),
         (br#"{"id":"a","inputs":1,"inputs":2}"#, "duplicate JSON key"),
         (br#"{"runs":[{"id":"a"}],"runs":[]}"#, "duplicate JSON key"),
