@@ -18,6 +18,13 @@ pub fn stdout() -> impl Write + Send {
     BufWriter::new(anstream::stdout())
 }
 
+/// Prints one line of JSON. It goes around [`stdout`], which drops control characters.
+pub fn print_json(value: &impl serde::Serialize) -> std::io::Result<()> {
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    serde_json::to_writer(&mut out, value)?;
+    writeln!(out).and_then(|()| out.flush())
+}
+
 pub fn status_style(status: Status) -> Style {
     match status {
         Status::Pass => GOOD,

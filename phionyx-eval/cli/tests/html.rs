@@ -69,7 +69,7 @@ fn it_opens_on_what_is_red_and_shows_the_whole_case() {
     let reply = &sent.scored(0.0).body["choices"][0]["message"]["content"];
     let expected = json!({
         "chain": "✓ Chain verified", "open": [true, false], "selected": "bad", "dots": 2, "threshold": "0.7",
-        "parts": ["Claim", "Evidence", "Rationale", "Criteria", "Next"],
+        "parts": ["Claim", "Rationale", "Evidence", "Criteria", "Next"],
         "texts": ["The log of FALSE", sent.prompt(), reply], "requests": 0,
     });
     assert_eq!(seen, expected);

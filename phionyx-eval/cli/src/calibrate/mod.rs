@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result {
     let findings = Findings::new(&rubric, &answers, &on_planted);
     let mut out = ui::stdout();
     if args.json {
-        writeln!(out, "{}", serde_json::to_string(&findings).map_err(std::io::Error::from)?)?;
+        ui::print_json(&findings)?;
     } else {
         findings.write(&mut out)?;
     }

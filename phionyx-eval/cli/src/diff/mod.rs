@@ -80,7 +80,7 @@ pub fn run(args: Args) -> Result {
         let [old, new] = chains.each_ref().map(|(path, found)| chains::to_json(path, found));
         let document =
             Document { ok: exit == Exit::Fine, problems: &problems, old, new, comparison: &comparison };
-        writeln!(out, "{}", serde_json::to_string(&document).map_err(io::Error::from)?)?;
+        ui::print_json(&document)?;
     } else {
         chains::write_verifications(&mut out, &chains)?;
         if sound {

@@ -11,6 +11,12 @@ function block(text) {
 }
 
 const prose = (text, kind = "prose") => (text.length > 2000 ? block(text) : html(`p.${kind}`, {}, text));
+const advice = (step) =>
+  html(
+    "p.why",
+    {},
+    step.split("`").map((text, at) => (at % 2 ? html("code", {}, text) : text)),
+  );
 const part = (title, ...content) => html("section", {}, html("h3", {}, title), content);
 
 function folded(title, text) {
@@ -69,27 +75,42 @@ function runPicker(test, item, shown) {
     byId("detail").querySelector("[aria-pressed=true]").focus();
   };
   const button = (run, place) =>
-    html("button.chip", { click: pick(run), "aria-pressed": run === shown }, `Run ${place + 1} `, runBadge(run));
+    html(
+      "button.chip",
+      { click: pick(run), "aria-pressed": run === shown },
+      `Run ${place + 1} `,
+      runBadge(run),
+    );
   return html("div.runs", { role: "group", "aria-label": "Runs" }, item.runs.map(button));
 }
 
 function showDetail(test, item, run) {
   const detail = details[run.record];
-  const against = run.score === null ? "No verdict" : `Score ${decimal(run.score)}, threshold ${run.threshold}`;
+  const against =
+    run.score === null ? "No verdict" : `Score ${decimal(run.score)}, threshold ${run.threshold}`;
   const wanted = `${against} · ${detail.rubric} · expects ${test.policy.expect}`;
   const captured = detail.captured ? `, captured from a ${detail.captured}` : "";
   const pane = byId("detail");
   pane.replaceChildren();
   fill(pane, { class: toneOfRun(run) }, [
-    html("h2", {}, runBadge(run), html("span", {}, item.id === "1" && test.cases.length === 1 ? test.test : item.id)),
+    html(
+      "h2",
+      {},
+      runBadge(run),
+      html("span", {}, item.id === "1" && test.cases.length === 1 ? test.test : item.id),
+    ),
     html("p.note", {}, sound ? wanted : `Unverified: this may have been altered. ${wanted}`),
     item.runs.length > 1 && runPicker(test, item, run),
     detail.task && part("Task", prose(detail.task)),
     run.claim && part("Claim", prose(run.claim, "claim")),
-    detail.evidence && part(`Evidence${captured}`, block(detail.evidence)),
     run.reason && part(run.score === null ? "What went wrong" : "Rationale", prose(run.reason)),
-    detail.scores.length && part("Criteria", detail.scores.map((each) => criterion(each, run, detail.scale))),
-    sound && run.next_steps && part("Next", run.next_steps.map((step) => prose(step, "why"))),
+    detail.evidence && part(`Evidence${captured}`, block(detail.evidence)),
+    detail.scores.length &&
+      part(
+        "Criteria",
+        detail.scores.map((each) => criterion(each, run, detail.scale)),
+      ),
+    sound && run.next_steps && part("Next", run.next_steps.map(advice)),
     html(
       "footer",
       {},
@@ -104,4 +125,3 @@ function showDetail(test, item, run) {
   pane.hidden = false;
   pane.scrollTop = 0;
 }
-

@@ -63,7 +63,7 @@ function paged(parent, items, first, noun, draw) {
     const nodes = items.slice(shown, shown + number).map(draw);
     shown += nodes.length;
     more.before(...nodes);
-    more.textContent = `Show more (${count(items.length - shown, noun)} left)`;
+    more.textContent = `${count(items.length - shown, `more ${noun}`)}…`;
     if (shown === items.length) more.remove();
     return nodes[0];
   }
@@ -71,4 +71,3 @@ function paged(parent, items, first, noun, draw) {
   show(first);
   return parent;
 }
-

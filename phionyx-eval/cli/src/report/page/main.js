@@ -11,7 +11,12 @@ function chainBanner(chain, place) {
   if (!chain.ok) {
     const where = chain.fault.line === null ? file : `${file}, line ${chain.fault.line}`;
     const title = html("strong", {}, "✕ Verification failed");
-    return html("div.chain.broken", { role: "alert" }, title, html("span", {}, `${where}: ${chain.fault.problem}`));
+    return html(
+      "div.chain.broken",
+      { role: "alert" },
+      title,
+      html("span", {}, `${where}: ${chain.fault.problem}`),
+    );
   }
   const hash = (label, value) => html("span.hash", { title: value }, `${label} `, html("code", {}, value));
   return html(
@@ -27,16 +32,24 @@ function chainBanner(chain, place) {
 
 function drawSummary() {
   fill(byId("chains"), {}, report.chains.map(chainBanner));
-  fill(byId("headline"), {}, [badge(sound ? toneOfState(report.state) : "bad", report.state), sentence(report.headline)]);
+  fill(byId("headline"), {}, [
+    badge(sound ? toneOfState(report.state) : "bad", report.state),
+    sentence(report.headline),
+  ]);
   const others = report.problems.filter((problem) => problem !== report.headline);
-  fill(byId("problems"), {}, others.map((problem) => html("li", {}, problem)));
+  fill(
+    byId("problems"),
+    {},
+    others.map((problem) => html("li", {}, problem)),
+  );
   byId("top").hidden = byId("tools").hidden = false;
   if (!sound) return;
   const fact = ([label, line]) => [html("dt", {}, label), html("dd", {}, line)];
   fill(byId("facts"), {}, extras.facts.map(fact));
   for (const tone of ["bad", "near", "trouble", "good"]) {
     const runs = allRuns.filter((run) => toneOfRun(run) === tone).length;
-    if (runs) byId("shares").append(html(`span.${tone}`, { style: `flex-grow: ${runs}`, title: count(runs, "run") }));
+    if (runs)
+      byId("shares").append(html(`span.${tone}`, { style: `flex-grow: ${runs}`, title: count(runs, "run") }));
   }
 }
 
@@ -48,14 +61,19 @@ function drawFilters() {
       set(pressed);
       drawTests();
     };
-    return number && html("button.chip", { click, "aria-pressed": false }, label, html("b", {}, String(number)));
+    return (
+      number && html("button.chip", { click, "aria-pressed": false }, label, html("b", {}, String(number)))
+    );
   };
   const misses = report.tests.flatMap((test) => test.cases).filter((item) => item.expected === false);
   const statusChip = (status) =>
     chip(status, allRuns.filter((run) => run.status === status).length, (on) =>
       on ? filter.statuses.add(status) : filter.statuses.delete(status),
     );
-  fill(byId("filters"), {}, [chip("missed", misses.length, (on) => (filter.missesOnly = on)), STATUSES.map(statusChip)]);
+  fill(byId("filters"), {}, [
+    chip("missed", misses.length, (on) => (filter.missesOnly = on)),
+    STATUSES.map(statusChip),
+  ]);
 }
 
 /** All of a case's text in lower case, worked out on the first search. */
@@ -122,21 +140,27 @@ function rateNote(test) {
 }
 
 function testNote(test) {
-  const interval = sound && test.cases.length > 1 && `95% interval ${test.interval.map(percent).join(" to ")}`;
+  const interval =
+    sound && test.cases.length > 1 && `95% interval ${test.interval.map(percent).join(" to ")}`;
   const facts = [sentence(test.headline), interval, test.file && `${test.file}:${test.line}`];
   return html("p.note", {}, facts.filter(Boolean).join(" · "));
 }
 
 function testCard({ test, cases }, open) {
-  const name = html("span.title", {}, html("h2", {}, test.test), html("span.note", {}, rateNote(test)));
+  const [, path, own] = test.test.match(/^(\S*::)?(.*)$/s);
+  const heading = html("h2", {}, html("span.path", {}, path), own);
+  const name = html("span.title", {}, heading, html("span.note", {}, rateNote(test)));
   const summary = html("summary", {}, badge(toneOfState(test.state), test.state), name, plot(test));
   const card = html("details.test", {}, summary);
   const drawCases = () => {
     if (card.children.length > 1) return;
     const misses = cases.filter((item) => item.expected === false);
     const ordered = misses.concat(cases.filter((item) => item.expected !== false));
-    const first = Math.min(misses.length || 8, 8);
-    card.append(testNote(test), paged(html("ul"), ordered, first, "case", (item) => caseRow(test, item)));
+    const first = ordered.length <= 10 ? 10 : Math.min(misses.length || 8, 8);
+    card.append(
+      testNote(test),
+      paged(html("ul"), ordered, first, "case", (item) => caseRow(test, item)),
+    );
   };
   card.addEventListener("toggle", drawCases);
   if (open) drawCases();
@@ -163,7 +187,8 @@ function drawTests() {
   const found = report.tests
     .map((test) => ({ test, cases: test.cases.filter((item) => matches(test, item)) }))
     .filter(({ cases }) => cases.length);
-  const card = (each) => testCard(each, filtering || each === found[0] || (sound && each.test.state !== "green"));
+  const card = (each) =>
+    testCard(each, filtering || each === found[0] || (sound && each.test.state !== "green"));
   const list = byId("tests");
   list.replaceChildren();
   paged(list, found, 50, "test", card);
@@ -182,7 +207,9 @@ function onKey(event) {
     event.preventDefault();
     return byId("search").focus();
   }
-  const stops = [...document.querySelectorAll(".test > summary, .test[open] .case, ul > .more, #tests > .more")];
+  const stops = [
+    ...document.querySelectorAll(".test > summary, .test[open] .case, ul > .more, #tests > .more"),
+  ];
   const inList = stops.includes(event.target);
   const arrows = inList || typing ? { ArrowDown: 1, ArrowUp: -1 } : {};
   const step = arrows[event.key] ?? (typing ? undefined : { j: 1, k: -1 }[event.key]);

@@ -1,6 +1,6 @@
 // A test's scores against its threshold: a dot for each run, or bars where dots would not fit.
 
-const PLOT = { floor: 30, top: 3, dot: 3.2, mostDots: 4, bins: 50, nearMiss: 0.05 };
+const PLOT = { floor: 30, top: 3, dot: 3, step: 7, dotsHigh: 4, mostDots: 12, bins: 50, nearMiss: 0.05 };
 
 /** The runs with a score, as bins of counts by tone. */
 function binned(runs) {
@@ -13,32 +13,52 @@ function binned(runs) {
     bin.size += 1;
     bin.tones.set(tone, (bin.tones.get(tone) ?? 0) + 1);
   }
-  return [...bins.values()];
+  return [...bins.values()].map((bin) => ({ ...bin, score: bin.sum / bin.size }));
 }
 
 const across = (score) => `${score * 100}%`;
 
-function marks(bin, tallest) {
-  const [x, drawn] = [across(bin.sum / bin.size), []];
+/** A dot for each run, in columns that are added to the left (-1) or the right (1). */
+function dots(bin, sideways) {
+  const tones = [...bin.tones].flatMap(([tone, size]) => Array(size).fill(tone));
+  return tones.map((tone, place) => {
+    const [column, row] = [Math.floor(place / PLOT.dotsHigh), place % PLOT.dotsHigh];
+    const [cy, transform] = [
+      PLOT.floor - (row + 0.65) * PLOT.step,
+      `translate(${sideways * column * PLOT.step})`,
+    ];
+    return svg("circle", { class: tone, cx: across(bin.score), cy, r: PLOT.dot, transform });
+  });
+}
+
+function bar(bin, tallest) {
   // Square roots keep a lone miss visible beside thousands of passes.
   const height = Math.max(3, (PLOT.floor - PLOT.top) * Math.sqrt(bin.size / tallest));
   let y = PLOT.floor;
-  for (const [tone, size] of bin.tones) {
-    if (tallest > PLOT.mostDots) {
-      drawn.push(svg("line", { class: `bar ${tone}`, x1: x, x2: x, y1: y, y2: (y -= (height * size) / bin.size) }));
-      continue;
-    }
-    for (let dot = 0; dot < size; dot += 1, y -= 2 * PLOT.dot + 0.6) {
-      drawn.push(svg("circle", { class: tone, cx: x, cy: y - PLOT.dot - 1, r: PLOT.dot }));
-    }
-  }
-  return svg("g", {}, svg("title", {}, `${count(bin.size, "run")} at ${decimal(bin.sum / bin.size)}`), drawn);
+  return [...bin.tones].map(([tone, size]) => {
+    const [x, y1] = [across(bin.score), y];
+    y -= (height * size) / bin.size;
+    return svg("line", { class: `bar ${tone}`, x1: x, x2: x, y1, y2: y });
+  });
+}
+
+function marks(bin, tallest, threshold) {
+  const title = svg("title", {}, `${count(bin.size, "run")} at ${decimal(bin.score)}`);
+  // Columns grow away from the threshold, unless they would leave the axis.
+  const leftwards = bin.score > 0.95 || (bin.score > 0.05 && bin.score < threshold);
+  return svg("g", {}, title, tallest > PLOT.mostDots ? bar(bin, tallest) : dots(bin, leftwards ? -1 : 1));
 }
 
 function thresholdMark(threshold) {
   const [x, from] = [across(threshold), Math.max(0, threshold - PLOT.nearMiss)];
   return [
-    svg("rect", { class: "band", x: across(from), width: across(threshold - from), y: 0, height: PLOT.floor }),
+    svg("rect", {
+      class: "band",
+      x: across(from),
+      width: across(threshold - from),
+      y: 0,
+      height: PLOT.floor,
+    }),
     svg("line", { class: "threshold", x1: x, x2: x, y1: 0, y2: PLOT.floor + 3 }),
     svg("text", { class: "limit", x, y: PLOT.floor + 13 }, String(threshold)),
   ];
@@ -58,8 +78,7 @@ function plot(test) {
     svg("line", { class: "axis", x1: 0, x2: "100%", y1: PLOT.floor, y2: PLOT.floor }),
     thresholds.map(thresholdMark),
     ends.map((end) => svg("text", { x: across(end), y: PLOT.floor + 13 }, String(end))),
-    bins.map((bin) => marks(bin, tallest)),
+    bins.map((bin) => marks(bin, tallest, thresholds[0])),
     !scored.length && svg("text", { x: "30%", y: PLOT.floor - 8 }, "no scores"),
   );
 }
-
