@@ -85,7 +85,7 @@ fn the_tests_get_many_threads_absolute_paths_and_nothing_from_cargo_run() {
     test.env_remove("PHIONYX_EVAL_BIN")
         .env("PHIONYX_EVAL_CONFIG", "phionyx-eval.toml")
         .env("CARGO_PKG_LEAKED", "1");
-    let threads = std::thread::available_parallelism().unwrap().get().max(64);
+    let threads = std::thread::available_parallelism().unwrap().get().max(128);
     run(&mut test)
         .says(&format!("RUST_TEST_THREADS={threads}"))
         .says(&format!("PHIONYX_EVAL_BIN={}", env!("CARGO_BIN_EXE_phionyx-eval")))

@@ -9,8 +9,11 @@ use phionyx_eval::{Config, Mode};
 use super::Args;
 use crate::exit::{Error, Result};
 
-/// Judged tests wait on a judge, not on a core.
-const TEST_THREADS: usize = 64;
+/// Judged tests wait on a judge, not on a core. With twice the threads of a judge's usual limit, the next
+/// request is ready when one ends.
+const TEST_THREADS: usize = 128;
+/// Under nextest each test is a process with a limit of its own, so this is the limit on requests.
+const TEST_PROCESSES: usize = 64;
 
 /// What `cargo run` tells a program about its own package. Passed on, these make Cargo rerun build
 /// scripts that watch them, and with that rebuild half of the tests' dependencies.
@@ -90,15 +93,15 @@ impl Invocation {
     /// The variable that asks for many test threads, unless the user chose a number in a variable or a
     /// file. A number in an argument overrides it.
     fn threads(&self, root: &Path) -> Option<(&'static str, String)> {
-        let (name, file, key) = match self.nextest {
-            true => ("NEXTEST_TEST_THREADS", ".config/nextest.toml", "test-threads"),
-            false => ("RUST_TEST_THREADS", ".cargo/config.toml", "RUST_TEST_THREADS"),
+        let (name, file, key, wanted) = match self.nextest {
+            true => ("NEXTEST_TEST_THREADS", ".config/nextest.toml", "test-threads", TEST_PROCESSES),
+            false => ("RUST_TEST_THREADS", ".cargo/config.toml", "RUST_TEST_THREADS", TEST_THREADS),
         };
         let here = std::env::current_dir().unwrap_or_else(|_| root.to_owned());
         let mut files = here.ancestors().filter_map(|folder| std::fs::read_to_string(folder.join(file)).ok());
         let in_file = files.any(|text| text.lines().any(|line| line.trim_start().starts_with(key)));
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        (variable(name).is_none() && !in_file).then(|| (name, cores.max(TEST_THREADS).to_string()))
+        (variable(name).is_none() && !in_file).then(|| (name, cores.max(wanted).to_string()))
     }
 }
 
