@@ -119,7 +119,7 @@ impl Draft {
 
     /// A foreign record, stored as it came.
     pub fn imported(schema: &'static str, subject: Object, record: &Object) -> Self {
-        Self { verbatim: Some(record.to_string()), ..Self::new(schema, subject, "record", record) }
+        Self { verbatim: Some(record.verbatim()), ..Self::new(schema, subject, "record", record) }
     }
 
     /// Links and signs.
@@ -139,11 +139,23 @@ impl Draft {
         if let Some(key) = signer.public_key() {
             subject.insert("signer", key.to_string());
         }
-        let (sorted, written) = (subject.canonical(), subject.to_string());
+        let (sorted, written) = (subject.canonical(), subject.verbatim());
         let body = verbatim.as_ref().unwrap_or(&canonical);
         Placed {
-            hashed: format!("{{\"{section}\":{canonical},\"schema\":\"{schema}\",\"subject\":{sorted}}}"),
-            stored: format!("{{\"schema\":\"{schema}\",\"subject\":{written},\"{section}\":{body}"),
+            hashed: [
+                "{\"",
+                section,
+                "\":",
+                &canonical,
+                ",\"schema\":\"",
+                schema,
+                "\",\"subject\":",
+                &sorted,
+                "}",
+            ]
+            .concat(),
+            stored: ["{\"schema\":\"", schema, "\",\"subject\":", &written, ",\"", section, "\":", body]
+                .concat(),
         }
     }
 }
@@ -163,7 +175,7 @@ impl Placed {
             .with("current", hash.as_str())
             .with("signature", signer.sign(&hash)?)
             .with("canonical_json", true);
-        let line = self.stored + &format!(",\"integrity\":{integrity}}}");
+        let line = [&self.stored, ",\"integrity\":", &integrity.verbatim(), "}"].concat();
         if line.len() > ENVELOPE_BYTES {
             return Err(Error::Invalid(
                 "an envelope is over the limit of 64 MiB: store less text in it".into(),

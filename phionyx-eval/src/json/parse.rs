@@ -1,5 +1,6 @@
 //! A strict RFC 8259 parser. Its loops are plain because users run it unoptimised.
 
+use super::write::PLAIN;
 use super::{Json, Number, Object};
 use crate::limits::JSON_DEPTH;
 
@@ -144,7 +145,7 @@ impl Parser<'_> {
         let (bytes, mut decoded) = (self.bytes, String::new());
         loop {
             let (start, mut at, end) = (self.at, self.at, bytes.len());
-            while at < end && bytes[at] != b'"' && bytes[at] != b'\\' && bytes[at] >= b' ' {
+            while at < end && PLAIN[bytes[at] as usize] {
                 at += 1;
             }
             self.at = at;
@@ -157,6 +158,9 @@ impl Parser<'_> {
                 b'"' if decoded.is_empty() => return Ok(plain.to_owned()),
                 b'"' => return Ok(decoded + plain),
                 b'\\' => {
+                    if decoded.is_empty() {
+                        decoded.reserve(plain.len() + 128);
+                    }
                     decoded.push_str(plain);
                     decoded.push(self.escape()?);
                 }

@@ -51,8 +51,17 @@ impl Json {
 impl Object {
     /// As [`Json::canonical`].
     pub fn canonical(&self) -> String {
-        let mut out = String::with_capacity(256);
-        self.write(&mut out, Layout::Canonical);
+        self.laid_out(Layout::Canonical)
+    }
+
+    /// What `Display` writes, without a copy.
+    pub(crate) fn verbatim(&self) -> String {
+        self.laid_out(Layout::Verbatim)
+    }
+
+    fn laid_out(&self, layout: Layout) -> String {
+        let mut out = String::with_capacity(1024);
+        self.write(&mut out, layout);
         out
     }
 
@@ -103,29 +112,39 @@ impl fmt::Display for Json {
 
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut out = String::with_capacity(256);
-        self.write(&mut out, Layout::Verbatim);
-        f.write_str(&out)
+        f.write_str(&self.verbatim())
     }
+}
+
+/// For each byte, whether a JSON string holds it without an escape.
+pub(super) static PLAIN: [bool; 256] = plain_up_to(u8::MAX);
+static PLAIN_ASCII: [bool; 256] = plain_up_to(b'~');
+
+const fn plain_up_to(highest: u8) -> [bool; 256] {
+    let (mut plain, mut byte) = ([false; 256], highest);
+    while byte >= b' ' {
+        plain[byte as usize] = byte != b'"' && byte != b'\\';
+        byte -= 1;
+    }
+    plain
 }
 
 /// Writes `text` in quotes. With `ascii`, everything above `~` is escaped too.
 pub(crate) fn write_string(out: &mut String, text: &str, ascii: bool) {
-    let highest = if ascii { b'~' } else { u8::MAX };
+    let plain = if ascii { &PLAIN_ASCII } else { &PLAIN };
     out.push('"');
     let mut rest = text;
     loop {
         let (bytes, end, mut at) = (rest.as_bytes(), rest.len(), 0);
-        while at < end && bytes[at] >= b' ' && bytes[at] <= highest && bytes[at] != b'"' && bytes[at] != b'\\'
-        {
+        while at < end && plain[bytes[at] as usize] {
             at += 1;
         }
         if at == end {
             out.push_str(rest);
             return out.push('"');
         }
-        let (plain, special) = rest.split_at(at);
-        out.push_str(plain);
+        let (before, special) = rest.split_at(at);
+        out.push_str(before);
         let mut characters = special.chars();
         match characters.next().unwrap_or_default() {
             '"' => out.push_str("\\\""),
@@ -137,7 +156,12 @@ pub(crate) fn write_string(out: &mut String, text: &str, ascii: bool) {
             '\u{c}' => out.push_str("\\f"),
             other => {
                 for unit in other.encode_utf16(&mut [0; 2]) {
-                    let _ = write!(out, "\\u{unit:04x}");
+                    out.push_str("\\u");
+                    out.extend(
+                        [12, 8, 4, 0]
+                            .into_iter()
+                            .filter_map(|shift| char::from_digit(u32::from(*unit >> shift & 15), 16)),
+                    );
                 }
             }
         }
