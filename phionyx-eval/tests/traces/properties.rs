@@ -8,6 +8,8 @@ use proptest::test_runner::{Config, RngSeed};
 
 use crate::{import, json, try_import};
 
+type Fields = Vec<(&'static str, Json)>;
+
 fn value() -> impl Strategy<Value = Json> {
     let leaf = prop_oneof![
         select(&["null", "true", "{}", "[]", "-0", "1.50", "1e-7", "98765432109876543210987654321"][..])
@@ -28,7 +30,7 @@ fn runs() -> impl Strategy<Value = Vec<Json>> {
         select(&["name", "inputs", "outputs", "error", "run_type", "data", "runs", "end_time", "é"][..]);
     let rows = prop::collection::vec(prop::collection::vec((keys, value()), 0..4), 1..3);
     prop::collection::vec((any::<Option<Index>>(), rows), 1..8).prop_map(|steps| {
-        let rows_of = |(at, (parent, rows)): (usize, (Option<Index>, Vec<Vec<(&'static str, Json)>>))| {
+        let rows_of = |(at, (parent, rows)): (usize, (Option<Index>, Vec<Fields>))| {
             let parent = parent.filter(|_| at > 0).map(|parent| format!("r{}", parent.index(at)));
             let run = Object::new().with("id", format!("r{at}")).with("parent_run_id", parent);
             rows.into_iter().map(move |fields| {
