@@ -38,7 +38,7 @@ fn what_two_readers_could_read_differently_is_refused() {
         (r#""\ud83d""#, "lone surrogate"),
         (r#""\ud83d\u0041""#, "lone surrogate"),
         ("1e400", "too large"),
-        ("NaN", "expected a value"),
+        ("NaN", "NaN and Infinity are not JSON"),
         ("[1,]", "expected a value"),
         ("01", "more text"),
         ("\"a\nb\"", "line break"),
