@@ -66,7 +66,9 @@ pub use judgment::{Judgment, JudgmentScore, Outcome, Status, Trouble};
 pub use prompt::PromptPart;
 pub use reply::{ReplyError, parse_judgment_response};
 pub use rubric::{Criterion, Rubric, RubricSummary, Scale, Verdict};
-pub use signing::{HmacSigner, PublicKey, SignatureFault, SignedBy, Signer, SigningKey, Trust};
+#[cfg(feature = "hmac")]
+pub use signing::HmacSigner;
+pub use signing::{PublicKey, SignatureFault, SignedBy, Signer, SigningKey, Trust};
 pub use standard::{AssessmentSignal, ComplianceFields, ComplianceRow, Coverage};
 pub use store::{
     Chain, Home, IfExists, KeyStore, RunId, head_path, import_files, read_chain, recording_path,

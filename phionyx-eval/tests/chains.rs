@@ -96,7 +96,7 @@ fn edited(envelopes: &[Json], from: &str, to: &str) -> Vec<Json> {
 
 #[test]
 fn python_chains_verify_only_with_their_key_or_secret() {
-    let hmac = |secret| Trust { hmac: Some(HmacSigner::new(secret).unwrap()), ..Trust::default() };
+    let hmac = |secret| Trust::default().with_hmac(HmacSigner::new(secret).unwrap());
     let check = |name: &str, trust: &Trust| {
         verify_chain(Path::new(&format!("tests/vectors/python-{name}.jsonl")), trust).unwrap()
     };
@@ -250,7 +250,7 @@ fn unsigned_and_mixed_chains_never_verify() {
         }
     }
     let (sandbox, secret) = (Sandbox::new(), HmacSigner::new("s").unwrap());
-    let both = Trust { hmac: Some(secret.clone()), ..trust() };
+    let both = trust().with_hmac(secret.clone());
     let unsigned = rehashed(vectors("python-ed25519"), |_| Some(Box::new(Unsigned)));
     let mixed = rehashed(vectors("python-ed25519"), |at| (at == 3).then(|| Box::new(secret.clone()) as _));
     for text in [unsigned, mixed] {

@@ -31,7 +31,7 @@ impl TrustArgs {
         };
         Ok(match (self.keys.as_slice(), self.hmac_secret_env.as_ref().map(secret).transpose()?) {
             ([], None) => KeyStore::new(config).default_trust()?,
-            (keys, hmac) => Trust { keys: keys.to_vec(), hmac },
+            (keys, hmac) => hmac.into_iter().fold(Trust::keys(keys.to_vec()), Trust::with_hmac),
         })
     }
 }

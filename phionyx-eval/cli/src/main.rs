@@ -30,6 +30,10 @@ Examples:
   phionyx-eval test
   phionyx-eval report --out report.html";
 
+/// Reading and writing JSON is mostly small allocations, on many threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Test AI agents: a judge scores each claim against its evidence, and every verdict is signed into a chain.
 #[derive(Parser)]
 #[command(name = "phionyx-eval", version, after_help = format!("{EXAMPLES}\n\n{}", exit::CODES))]

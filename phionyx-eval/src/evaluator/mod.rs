@@ -1,17 +1,19 @@
 //! The one entry point of both the macro and the command. Three stages overlap: bodies turn rows into
 //! cases, judges turn cases into records, and one writer signs records into the chain.
 
+mod queue;
 mod run;
 mod verdict;
 
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use queue::Queue;
 pub use run::Run;
 use verdict::Judging;
 
@@ -27,6 +29,9 @@ use crate::store::{Recording, unique_id};
 use crate::text::{one_line, panic_message};
 use crate::threads::{join, lock};
 use crate::{Error, Result};
+
+/// How many records may wait to be written.
+const BATCH: usize = 64;
 
 /// The cases that one run of a body gives, or why it gave none.
 pub type Cases = Result<Vec<Case>, String>;
@@ -106,64 +111,32 @@ impl<'a> Evaluator<'a> {
     ) -> Result<Gate> {
         self.policy.check()?;
         let judging = self.judging(&rows)?;
-        let (repeat, body_threads) =
-            (self.policy.repeat, rows.count.saturating_mul(self.policy.repeat.into()));
-        let runs = rows.zip(0..).flat_map(|(row, index)| match row.map(Arc::new) {
-            Ok(row) => (0..repeat).map(|run| Ok((row.clone(), index, run))).collect(),
-            Err(error) => vec![Err(error)],
-        });
-        let (runs, most_judges) =
-            (Mutex::new(runs), self.judges.iter().map(LlmAsJudge::concurrency).max().unwrap_or(1));
-        let ((to_judge, cases), (to_write, records)) = (sync_channel::<(Slot, Case)>(32), sync_channel(64));
-        let (cases, judging) = (&Mutex::new(cases), &judging);
-        let (unjudged, judge_threads) = (&AtomicUsize::new(0), &AtomicUsize::new(0));
-        let abandoned = &std::sync::atomic::AtomicBool::new(false);
+        let most_judges = self.judges.iter().map(LlmAsJudge::concurrency).max().unwrap_or(1);
+        let (cases, (to_write, records)) = (Queue::new(), sync_channel(BATCH));
+        let (judge_threads, abandoned) = (AtomicUsize::new(0), AtomicBool::new(false));
 
+        let judge_queued = |to_write: SyncSender<_>| {
+            while let Some((slot, case)) = cases.pop() {
+                if !abandoned.load(Relaxed) {
+                    let _ = to_write
+                        .send(judging.judge(slot, case).and_then(|record| Ok((record.draft()?, record))));
+                }
+            }
+        };
         let (fed, written) = std::thread::scope(|scope| {
-            let writer = scope.spawn(move || {
-                self.write(judging, records, observe).inspect_err(|_| abandoned.store(true, Relaxed))
+            let writer = scope.spawn(|| {
+                self.write(&judging, records, observe).inspect_err(|_| abandoned.store(true, Relaxed))
             });
             // Judging threads start only as cases back up, so a small test starts one.
-            let submit = move |slot: Slot, case: Case| {
-                let backlog = unjudged.fetch_add(1, Relaxed) + 1;
-                if judge_threads
-                    .fetch_update(Relaxed, Relaxed, |count| {
-                        (count < backlog.min(most_judges)).then_some(count + 1)
-                    })
-                    .is_ok()
-                {
+            let fed = self.feed(rows, body, &|slot, case| {
+                if !cases.push((slot, case)) && judge_threads.fetch_add(1, Relaxed) < most_judges {
                     let to_write = to_write.clone();
-                    scope.spawn(move || {
-                        while let Some((slot, case)) = next(cases) {
-                            if !abandoned.load(Relaxed) {
-                                let drafted = judging
-                                    .judge(slot, case)
-                                    .and_then(|record| Ok((record.draft()?, record)));
-                                let _ = to_write.send(drafted);
-                            }
-                            unjudged.fetch_sub(1, Relaxed);
-                        }
-                    });
+                    scope.spawn(|| judge_queued(to_write));
                 }
-                let _ = to_judge.send((slot, case));
-            };
-            let feed = || -> Result<()> {
-                while !abandoned.load(Relaxed) {
-                    let Some(next_run) = lock(&runs).next() else { break };
-                    let (row, index, run) = next_run?;
-                    for (slot, case) in placed(&row, index, run, catch_body(|| body(&row))) {
-                        submit(slot, case);
-                    }
-                }
-                Ok(())
-            };
-            let fed = std::thread::scope(|bodies| {
-                let others: Vec<_> =
-                    (1..body_threads.min(self.concurrency as u64)).map(|_| bodies.spawn(feed)).collect();
-                let own = feed();
-                others.into_iter().map(join).fold(own, Result::and)
+                !abandoned.load(Relaxed)
             });
-            drop(submit);
+            cases.close();
+            drop(to_write);
             (fed, join(writer))
         });
 
@@ -172,7 +145,7 @@ impl<'a> Evaluator<'a> {
             let mut runs = gate.cases.iter().flat_map(|case| &case.runs);
             gate.finished && !gate.plan.filtered && runs.all(|run| run.score.is_some())
         });
-        let saved = self.save(judging, clean);
+        let saved = self.save(&judging, clean);
         gate.and_then(|gate| saved.map(|()| gate))
     }
 
@@ -195,6 +168,38 @@ impl<'a> Evaluator<'a> {
         })
     }
 
+    /// Runs the bodies, on this thread and more if need be, until `submit` wants no more cases.
+    fn feed(
+        &self,
+        rows: Rows,
+        body: &(dyn Fn(&Row) -> Cases + Sync),
+        submit: &(dyn Fn(Slot, Case) -> bool + Sync),
+    ) -> Result<()> {
+        let repeat = self.policy.repeat;
+        let threads = rows.count.saturating_mul(repeat.into()).min(self.concurrency as u64);
+        let runs = Mutex::new(rows.zip(0..).flat_map(|(row, index)| match row.map(Arc::new) {
+            Ok(row) => (0..repeat).map(|run| Ok((row.clone(), index, run))).collect(),
+            Err(error) => vec![Err(error)],
+        }));
+        let next = || lock(&runs).next().transpose();
+        let work = || -> Result<()> {
+            while let Some((row, index, run)) = next()? {
+                if !placed(&row, index, run, catch_body(|| body(&row)))
+                    .into_iter()
+                    .all(|(slot, case)| submit(slot, case))
+                {
+                    break;
+                }
+            }
+            Ok(())
+        };
+        std::thread::scope(|scope| {
+            let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+            let own = work();
+            others.into_iter().map(join).fold(own, Result::and)
+        })
+    }
+
     /// Appends records as they come, all that are ready in one write, and counts them into the gate.
     fn write(
         &self,
@@ -205,8 +210,12 @@ impl<'a> Evaluator<'a> {
         const SAVE_EVERY: Duration = Duration::from_secs(2);
         let (mut gates, mut next_save) = (Gates::default(), Instant::now() + SAVE_EVERY);
         while let Ok(first) = records.recv() {
+            if judging.plan.planned > BATCH as u64 {
+                // A moment's wait gathers more envelopes under one signed head.
+                std::thread::sleep(Duration::from_millis(3));
+            }
             let (drafts, batch): (Vec<_>, Vec<_>) =
-                [first].into_iter().chain(records.try_iter().take(63)).collect::<Result<_>>()?;
+                [first].into_iter().chain(records.try_iter().take(BATCH)).collect::<Result<_>>()?;
             let first_place = self.run.chain.append_drafts(&drafts)?;
             for (record, line) in batch.into_iter().zip(first_place + 1..) {
                 gates.add(&record);
@@ -229,10 +238,6 @@ impl<'a> Evaluator<'a> {
             .filter(|_| self.mode != Mode::Replay)
             .map_or(Ok(()), |recording| recording.save(prune))
     }
-}
-
-fn next<T>(shared: &Mutex<Receiver<T>>) -> Option<T> {
-    lock(shared).recv().ok()
 }
 
 /// Gives each case from one run of a body its id and slot. A failed body gives one flawed case.

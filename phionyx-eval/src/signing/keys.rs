@@ -1,4 +1,4 @@
-//! Ed25519 keys and HMAC secrets.
+//! Ed25519 keys.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,15 +8,10 @@ use ed25519_dalek::pkcs8::{
     DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey, KeypairBytes,
 };
 use ed25519_dalek::{Signature, Signer as _, VerifyingKey};
-use hmac::{Hmac, KeyInit, Mac};
-use sha2::Sha256;
 
-use super::Signer;
+use super::{ED25519, Signer};
 use crate::json::{from_hex, to_hex};
 use crate::{Error, Result};
-
-pub(super) const ED25519: &str = "ed25519:";
-pub(super) const HMAC: &str = "hmac-sha256:";
 
 /// An Ed25519 private key. `Debug` shows only the public half.
 #[derive(Clone)]
@@ -138,38 +133,5 @@ impl fmt::Display for PublicKey {
 impl fmt::Debug for PublicKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "PublicKey({self})")
-    }
-}
-
-/// HMAC-SHA256, as the Python package signs. Whoever can check such a signature can also forge one.
-#[derive(Clone)]
-pub struct HmacSigner(Hmac<Sha256>);
-
-impl HmacSigner {
-    /// A signer with this secret, which must not be empty. There is no default secret.
-    pub fn new(secret: impl AsRef<[u8]>) -> Result<Self> {
-        let mac = Hmac::new_from_slice(secret.as_ref()).ok().filter(|_| !secret.as_ref().is_empty());
-        mac.map(Self).ok_or_else(|| Error::Invalid("the HMAC secret is empty: set one".into()))
-    }
-
-    pub(super) fn verifies(&self, hash: &str, signature: &str) -> bool {
-        let tag = signature.strip_prefix(HMAC).and_then(from_hex::<32>);
-        tag.is_some_and(|tag| self.0.clone().chain_update(hash).verify_slice(&tag).is_ok())
-    }
-}
-
-impl fmt::Debug for HmacSigner {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("HmacSigner(..)")
-    }
-}
-
-impl Signer for HmacSigner {
-    fn sign(&self, hash: &str) -> Result<String> {
-        Ok(format!("{HMAC}{}", to_hex(&self.0.clone().chain_update(hash).finalize().into_bytes())))
-    }
-
-    fn public_key(&self) -> Option<PublicKey> {
-        None
     }
 }

@@ -1,14 +1,21 @@
 //! Who signs, and whose signatures count.
 
+#[cfg(feature = "hmac")]
+mod hmac;
 mod keys;
 mod statement;
 mod trust;
 
-pub use keys::{HmacSigner, PublicKey, SigningKey};
+#[cfg(feature = "hmac")]
+pub use hmac::HmacSigner;
+pub use keys::{PublicKey, SigningKey};
 pub(crate) use statement::Statement;
 pub use trust::{SignatureFault, SignedBy, Trust};
 
 use crate::Result;
+
+const ED25519: &str = "ed25519:";
+const HMAC: &str = "hmac-sha256:";
 
 /// Signs envelopes. Implement it to keep the key in a hardware token or a key service.
 pub trait Signer: Send + Sync {

@@ -2,17 +2,17 @@
 
 use std::fmt;
 
-use super::keys::{ED25519, HMAC};
-use super::{HmacSigner, PublicKey};
+use super::{ED25519, HMAC, PublicKey};
 use crate::text::one_line;
 
 /// Whose signatures count. A key named inside a chain is never trusted for being there.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Trust {
     /// Trusted Ed25519 keys.
     pub keys: Vec<PublicKey>,
-    /// The shared secret, for chains signed with HMAC.
-    pub hmac: Option<HmacSigner>,
+    #[cfg(feature = "hmac")]
+    hmac: Option<super::HmacSigner>,
 }
 
 /// Which trusted party made a signature.
@@ -53,7 +53,15 @@ pub enum SignatureFault {
 impl Trust {
     /// Trusts these keys alone.
     pub fn keys(keys: impl IntoIterator<Item = PublicKey>) -> Self {
-        Self { keys: keys.into_iter().collect(), hmac: None }
+        let mut trust = Self::default();
+        trust.keys.extend(keys);
+        trust
+    }
+
+    /// Also trusts whoever knows this shared secret.
+    #[cfg(feature = "hmac")]
+    pub fn with_hmac(self, secret: super::HmacSigner) -> Self {
+        Self { hmac: Some(secret), ..self }
     }
 
     /// Checks `signature` over `hash`. If the record names its signer, only that key may have signed.
@@ -64,9 +72,12 @@ impl Trust {
         named: Option<&str>,
     ) -> Result<SignedBy, SignatureFault> {
         if signature.starts_with(HMAC) {
-            let secret = self.hmac.as_ref().ok_or(SignatureFault::NoSecret)?;
-            let sound = named.is_none() && secret.verifies(hash, signature);
-            return sound.then_some(SignedBy::Hmac).ok_or(SignatureFault::Invalid);
+            #[cfg(feature = "hmac")]
+            if let Some(secret) = &self.hmac {
+                let sound = named.is_none() && secret.verifies(hash, signature);
+                return sound.then_some(SignedBy::Hmac).ok_or(SignatureFault::Invalid);
+            }
+            return Err(SignatureFault::NoSecret);
         }
         if !signature.starts_with(ED25519) {
             return Err(SignatureFault::Unsigned);
