@@ -128,12 +128,12 @@ def build():
     subprocess.check_call(["cargo", "clean", "-q"], cwd=WORK, env=ENV)
     row(f"Cold debug build ({len(crates) - 1} crates)", once("cargo", "test", "--no-run", "--test", "gate"))
 
-    def compile_time(test, incremental):
+    def compile_time(test):
         (WORK / f"tests/{test}.rs").touch()
-        return once("cargo", "test", "--no-run", "--test", test, CARGO_INCREMENTAL=incremental)
+        return once("cargo", "test", "--no-run", "--test", test)
 
     binary("plain"), binary("judged")
-    ours, plain = (median(lambda: compile_time(test, "1")) for test in ("judged", "plain"))
+    ours, plain = (median(lambda: compile_time(test)) for test in ("judged", "plain"))
     row("Compile 200 judged functions", ours, ("200 plain", plain))
 
 
@@ -186,13 +186,12 @@ def command():
 
 def chains():
     for count in (100, 20_000):
-        with open(WORK / "trace.json", "w") as out:
-            subprocess.check_call([sys.executable, ROOT / "bench/make_trace.py", str(count)], stdout=out)
+        once(sys.executable, ROOT / "bench/make_trace.py", "trace.json", str(count))
         theirs = options.peers and ("Python", timed(*python_chain("import", "trace.json", "theirs.jsonl")))
         row(f"`import`, {count:,} observations", timed(COMMAND, "import", "trace.json", "--out", "ours.jsonl", "--force"), theirs)
     if options.peers:
         for count in (50_000, 500_000):
-            if not (WORK / f"{count}.jsonl").exists():
+            if not (WORK / f"{count}.jsonl").exists():  # they take minutes to make
                 once(*python_chain("make", str(count), f"{count}.jsonl"))
         theirs = timed(*python_chain("verify", "50000.jsonl", KEY))
         row("`verify`, Python's 50,000 envelopes", timed(COMMAND, "verify", "50000.jsonl", "--key", KEY), ("Python", theirs))

@@ -242,6 +242,20 @@ fn two_test_binaries_with_one_test_name_have_two_recordings() {
     assert_eq!(project.sandbox.list("tests/judgments"), ["it.gate.jsonl", "other.gate.jsonl"]);
 }
 
+/// A file that the first release wrote. Every later release must replay it; never write it again.
+#[test]
+fn a_format_1_recording_replays() {
+    let sandbox = Sandbox::with_crate("stored");
+    let test = r#"use phionyx_eval_test::*;
+        #[judged(rubric = "grounded", client = client::from_fn("stand-in", |_| "never asked"))]
+        fn stored() -> Case { Case::new("Order 7 was refunded.", "refund(order=7) -> refunded").task("Refund order 7.") }"#;
+    let recording = std::fs::read("../phionyx-eval/tests/format-1/recording.jsonl").unwrap();
+    sandbox.write("tests/it.rs", test).write("tests/judgments/it.stored.jsonl", &recording);
+    run(sandbox.cargo("test --test it").envs([CI, ("PHIONYX_EVAL_TRUSTED_KEYS", PUBLIC_KEY)]))
+        .exits(0)
+        .says("1 passed");
+}
+
 const SNAPSHOT: &str = "tests/snapshots/it__gate.snap";
 
 #[test]

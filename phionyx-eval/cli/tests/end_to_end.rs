@@ -27,7 +27,7 @@ fn stopped_server() -> (&'static str, &'static str) {
 "#;
 
 #[test]
-#[ignore = "installs the command and needs the embedded model, and the Python package in PHIONYX_EVAL_PYTHON"]
+#[ignore = "installs the command and needs the embedded model, the Python package and PHIONYX_EVAL_SHARED"]
 fn a_new_crate_gets_real_verdicts_replays_them_and_verifies_the_chain() {
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap();
     let (sandbox, url) = (Sandbox::new(), format!("file://{}", checkout.display()));
@@ -60,7 +60,7 @@ fn a_new_crate_gets_real_verdicts_replays_them_and_verifies_the_chain() {
         run(sandbox.command(&command).arg("verify")).exits(0).says("3 envelopes");
     }
     let key = run(sandbox.command(&command).arg("key")).stdout;
-    let mut python = sandbox.command(std::env::var_os("PHIONYX_EVAL_PYTHON").unwrap());
+    let mut python = sandbox.command("python3");
     python
         .arg(shared_folder().join("peers/chain.py"))
         .arg("verify")
