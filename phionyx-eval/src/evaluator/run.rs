@@ -17,7 +17,7 @@ pub struct Run {
     config: Config,
     pub(super) chain: Chain,
     pub(super) key: Arc<SigningKey>,
-    pub(super) pinned: Trust,
+    pub(super) pinned: Option<Trust>,
     pub(super) secrets: Secrets,
     pub(super) locks: PathBuf,
     ledger: Option<Ledger>,
@@ -35,7 +35,7 @@ impl Run {
         secrets.add("the signing key", &key.to_hex());
         Ok(Self {
             chain: Chain::open(&path, key.clone())?,
-            pinned: Trust::keys(config.trusted_keys.iter().copied()),
+            pinned: (!config.trusted_keys.is_empty()).then(|| Trust::keys(config.trusted_keys.clone())),
             locks: home.path().join("locks"),
             ledger: Ledger::new(folder, &config.budget),
             stops: folder.join("stopped").join(&id.invocation),

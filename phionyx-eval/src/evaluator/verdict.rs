@@ -141,7 +141,7 @@ impl Judging<'_> {
     fn replayed(&self, asking: &Asking, Ballot { judge, entry, .. }: &Ballot) -> Option<(Outcome, Vote)> {
         let Evaluator { run, mode, .. } = self.evaluator;
         let recording = self.recording.as_ref().filter(|_| *mode != Mode::Refresh);
-        let trouble = match recording.map_or(Ok(None), |recording| recording.find(entry, &run.pinned, &run.key)) {
+        let trouble = match recording.map_or(Ok(None), |recording| recording.find(entry, run.pinned.as_ref(), &run.key)) {
             Ok(Some(reply)) => return Some(judge.replay(asking, reply)),
             Err(damage) => Trouble::Error(damage),
             Ok(None) if *mode != Mode::Replay => return None,

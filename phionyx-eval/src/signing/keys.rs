@@ -7,7 +7,7 @@ use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
 use ed25519_dalek::pkcs8::{
     DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey, KeypairBytes,
 };
-use ed25519_dalek::{Signature, Signer as _, VerifyingKey};
+use ed25519_dalek::{Signer as _, VerifyingKey};
 
 use super::{ED25519, Signer};
 use crate::json::{from_hex, to_hex};
@@ -90,7 +90,7 @@ impl Signer for SigningKey {
 
 /// An Ed25519 public key. It is shown as hex, and parsed from hex or PEM.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct PublicKey(VerifyingKey);
+pub struct PublicKey(pub(super) VerifyingKey);
 
 impl PublicKey {
     /// The key as PEM.
@@ -100,14 +100,6 @@ impl PublicKey {
 
     pub(super) fn is_named(&self, hex: &str) -> bool {
         from_hex(hex) == Some(self.0.to_bytes())
-    }
-
-    /// Strict verification, which refuses small-order keys and malleable signatures.
-    pub(super) fn verifies(&self, hash: &str, signature: &str) -> bool {
-        let bytes = signature.strip_prefix(ED25519).and_then(from_hex);
-        bytes.is_some_and(|bytes| {
-            self.0.verify_strict(hash.as_bytes(), &Signature::from_bytes(&bytes)).is_ok()
-        })
     }
 }
 

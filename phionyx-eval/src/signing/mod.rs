@@ -3,6 +3,7 @@
 #[cfg(feature = "hmac")]
 mod hmac;
 mod keys;
+mod repeated;
 mod statement;
 mod trust;
 
@@ -31,5 +32,5 @@ pub trait Signer: Send + Sync {
 /// faster than verifying.
 pub(crate) fn is_own(signer: &dyn Signer, hash: &str, signature: &str) -> bool {
     signer.sign(hash).is_ok_and(|again| again == signature)
-        || signer.public_key().is_some_and(|key| key.verifies(hash, signature))
+        || Trust::keys(signer.public_key()).check(hash, signature, None).is_ok()
 }

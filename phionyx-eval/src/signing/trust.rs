@@ -1,16 +1,19 @@
 //! Checking a signature against the keys that the caller trusts.
 
 use std::fmt;
+use std::sync::Arc;
 
+use ed25519_dalek::Signature;
+
+use super::repeated::RepeatedVerifier;
 use super::{ED25519, HMAC, PublicKey};
+use crate::json::from_hex;
 use crate::text::one_line;
 
 /// Whose signatures count. A key named inside a chain is never trusted for being there.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Trust {
-    /// Trusted Ed25519 keys.
-    pub keys: Vec<PublicKey>,
+    keys: Vec<(PublicKey, Arc<RepeatedVerifier>)>,
     #[cfg(feature = "hmac")]
     hmac: Option<super::HmacSigner>,
 }
@@ -54,8 +57,13 @@ impl Trust {
     /// Trusts these keys alone.
     pub fn keys(keys: impl IntoIterator<Item = PublicKey>) -> Self {
         let mut trust = Self::default();
-        trust.keys.extend(keys);
+        trust.keys.extend(keys.into_iter().map(|key| (key, Arc::new(RepeatedVerifier::new(key.0)))));
         trust
+    }
+
+    /// Whether `key` is one of the trusted keys.
+    pub fn includes(&self, key: &PublicKey) -> bool {
+        self.keys.iter().any(|(trusted, _)| trusted == key)
     }
 
     /// Also trusts whoever knows this shared secret.
@@ -64,7 +72,7 @@ impl Trust {
         Self { hmac: Some(secret), ..self }
     }
 
-    /// Checks `signature` over `hash`. If the record names its signer, only that key may have signed.
+    /// Checks `signature` over `hash`, strictly. If the record names its signer, only that key may have signed.
     pub fn check(
         &self,
         hash: &str,
@@ -82,11 +90,14 @@ impl Trust {
         if !signature.starts_with(ED25519) {
             return Err(SignatureFault::Unsigned);
         }
-        let mut keys = self.keys.iter().filter(|key| named.is_none_or(|name| key.is_named(name))).peekable();
+        let mut keys =
+            self.keys.iter().filter(|(key, _)| named.is_none_or(|name| key.is_named(name))).peekable();
         if let (None, Some(name)) = (keys.peek(), named) {
             return Err(SignatureFault::Untrusted(one_line(name, 64)));
         }
-        let key = keys.find(|key| key.verifies(hash, signature));
-        key.map(|key| SignedBy::Key(*key)).ok_or(SignatureFault::Invalid)
+        let bytes = from_hex(&signature[ED25519.len()..]).ok_or(SignatureFault::Invalid)?;
+        let key =
+            keys.find(|(_, verifier)| verifier.verifies(hash.as_bytes(), &Signature::from_bytes(&bytes)));
+        key.map(|(key, _)| SignedBy::Key(*key)).ok_or(SignatureFault::Invalid)
     }
 }

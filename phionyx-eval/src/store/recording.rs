@@ -115,7 +115,12 @@ impl Recording {
     }
 
     /// The recorded reply to `wanted`'s request: that of the same case and run, else any.
-    pub fn find(&self, wanted: &Recorded, pinned: &Trust, own: &SigningKey) -> Result<Option<&str>, String> {
+    pub fn find(
+        &self,
+        wanted: &Recorded,
+        pinned: Option<&Trust>,
+        own: &SigningKey,
+    ) -> Result<Option<&str>, String> {
         let refusal = |number: usize, problem: &str| {
             format!("the recording {}:{number} cannot be used: {problem}", self.path.display())
         };
@@ -128,9 +133,8 @@ impl Recording {
         else {
             return Ok(None);
         };
-        let settled =
-            pinned.keys.is_empty() || (pinned.keys.contains(&own.public()) && entry.is_signed_by(own));
-        if !settled && let Err(fault) = entry.check(pinned) {
+        let is_own = |pinned: &&Trust| pinned.includes(&own.public()) && entry.is_signed_by(own);
+        if let Some(Err(fault)) = pinned.filter(|pinned| !is_own(pinned)).map(|pinned| entry.check(pinned)) {
             return Err(format!(
                 "{}. Pin that key, or {REFRESH} under a pinned one",
                 refusal(*number, &fault.to_string())

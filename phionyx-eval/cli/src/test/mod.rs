@@ -76,7 +76,7 @@ pub fn run(args: Args) -> Result {
 
 /// Says how to see the run again, and anything that will make it look different then.
 fn advise(config: &Config, key: PublicKey, run: &str, earlier: u64) -> Result<()> {
-    let trusted = KeyStore::new(config).default_trust()?.keys.contains(&key);
+    let trusted = KeyStore::new(config).default_trust()?.includes(&key);
     if !trusted && !config.trusted_keys.is_empty() {
         anstream::eprintln!(
             "{WARN}note{WARN:#}: this run's key is not a pinned one, so `verify` will refuse it."
