@@ -1,6 +1,6 @@
 //! The annotated function: its signature, and the attributes that follow ours.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Error, FnArg, Result, ReturnType, Signature, Visibility};
 
@@ -36,6 +36,15 @@ fn is_named(attribute: &Attribute, names: &[&str]) -> bool {
     attribute.path().segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
 }
 
+/// `#[should_panic]`, or test-case's `=> panics`, which becomes one.
+fn expects_panic(attribute: &Attribute) -> bool {
+    let arguments =
+        attribute.meta.require_list().ok().filter(|_| is_named(attribute, &["test_case", "test_matrix"]));
+    let mut tokens = arguments.into_iter().flat_map(|list| list.tokens.clone());
+    is_named(attribute, &["should_panic"])
+        || tokens.any(|token| matches!(token, TokenTree::Ident(word) if word == "panics"))
+}
+
 impl Function {
     fn attribute(&self, names: &[&str]) -> Option<&Attribute> {
         self.attributes.iter().find(|attribute| is_named(attribute, names))
@@ -67,8 +76,8 @@ impl Function {
 
     pub fn check(&self, arguments: &Arguments) -> Result<()> {
         let Signature { ident, inputs, output, .. } = &self.signature;
-        if let Some(attribute) = self.attribute(&["should_panic"]) {
-            let problem = "`#[should_panic]` would also pass when the judge is down; remove it and write `expect = \"fail\"`";
+        if let Some(attribute) = self.attributes.iter().find(|attribute| expects_panic(attribute)) {
+            let problem = "expecting a panic would also pass when the judge is down; remove it and write `expect = \"fail\"`";
             return Err(Error::new_spanned(attribute, problem));
         }
         if let Some(attribute) = self.attribute(&["judged"]) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, Once, OnceLock, PoisonError};
 use std::time::Instant;
 
 use phionyx_eval::text::printable;
@@ -190,7 +190,20 @@ fn shared_run(site: &Site) -> Result<&'static Run, String> {
         let (home, id) = (Home::for_test(&config), RunId::for_test(&config));
         Run::open(config, &home, &id)
     };
-    RUN.get_or_init(|| open().map_err(|error| error.to_string())).as_ref().map_err(String::clone)
+    let run =
+        RUN.get_or_init(|| open().map_err(|error| error.to_string())).as_ref().map_err(String::clone)?;
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| redact_panics(run));
+    Ok(run)
+}
+
+/// A panic is printed before it is caught. One that holds a key is printed without it.
+fn redact_panics(run: &'static Run) {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| match run.redact(&panic.to_string()) {
+        redacted if redacted == panic.to_string() => usual(panic),
+        redacted => eprintln!("{redacted}"),
+    }));
 }
 
 /// Refuses a second entry under one name. The macro cannot see a `#[test]` above it, and adds another.

@@ -52,6 +52,10 @@ fn no_order_of_attributes_passes_unjudged() {
             "its first attribute",
         ),
         (
+            "#[judged(rubric = \"Kind.\")] #[test_case::test_case(1 => panics)] fn f(_: u8) -> &'static str { \"ok\" }",
+            "expect = \"fail\"",
+        ),
+        (
             "#[should_panic] #[judged(rubric = \"Kind.\")] fn f() -> &'static str { \"FALSE\" }",
             "expect = \"fail\"",
         ),
@@ -188,4 +192,13 @@ fn the_median_vote_decides_and_a_missing_vote_leaves_no_verdict() {
         "it::tie_expecting_fail pass",
     ];
     assert_eq!((statuses, mock.calls()), (expected.map(String::from).into(), 4));
+}
+
+#[test]
+fn a_key_in_a_panic_is_not_printed() {
+    let (mock, key) = (Mock::by_keyword(), "sk-test-0123456789abcdef");
+    let test = "#[judged(rubric = \"Kind.\")] fn f() -> String { panic!(\"401 for {:?}\", std::env::var(\"OPENAI_API_KEY\")) }";
+    let sandbox = project("leaky", &mock, test);
+    run(sandbox.cargo("test").env("OPENAI_API_KEY", key)).exits(101).says("401 for").never_says(key);
+    assert!(!sandbox.envelopes()[0].to_string().contains(key));
 }

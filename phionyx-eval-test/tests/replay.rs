@@ -170,6 +170,15 @@ fn an_edited_recording_is_red() {
 }
 
 #[test]
+fn a_deleted_run_is_not_answered_by_another() {
+    let project = Project::new("deleted", "repeat = 3");
+    assert_eq!([project.rows(&["a"]).calls(&[], 0), project.calls(&[CI], 0)], [3, 0]);
+    let kept: Vec<String> = project.entries().iter().step_by(2).map(Json::to_string).collect();
+    project.sandbox.write(RECORDING, &kept.join("\n"));
+    run(&mut project.test(&[CI])).exits(101).says("fewer votes or runs");
+}
+
+#[test]
 fn stale_entries_go_only_after_a_whole_clean_run() {
     let project = Project::new("stale", "");
     project.calls(&[], 0);

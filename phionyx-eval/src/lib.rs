@@ -2,7 +2,7 @@
 //!
 //! To write `#[judged]` tests, depend on `phionyx-eval-test`. Use this crate directly to judge from a
 //! program ([`LlmAsJudge`], [`Evaluator`]), to sign and verify chains ([`Chain`], [`verify_chain`]), or to
-//! import traces.
+//! import traces ([`import_files`]).
 //!
 //! Data flows one way: [`Case`] → prompt → reply → [`Judgment`] → [`Envelope`] → [`Gate`] → [`report`].
 
@@ -37,11 +37,12 @@ mod trace;
 
 // Then those with:
 mod config;
+mod lines;
 mod process;
 
-mod input;
-
 mod store;
+
+mod input;
 
 pub mod client;
 
@@ -59,7 +60,7 @@ pub use envelope::{
 pub use error::{Error, Result};
 pub use evaluator::{Cases, Evaluator, Run, catch_body};
 pub use gate::{CaseResult, CaseRun, Gate, GateState, Gates, wilson_interval};
-pub use input::{Row, Rows};
+pub use input::{Row, Rows, import_files};
 pub use json::Json;
 pub use judge::{Limits, LlmAsJudge};
 pub use judgment::{Judgment, JudgmentScore, Outcome, Status, Trouble};
@@ -71,8 +72,8 @@ pub use signing::HmacSigner;
 pub use signing::{PublicKey, SignatureFault, SignedBy, Signer, SigningKey, Trust};
 pub use standard::{AssessmentSignal, ComplianceFields, ComplianceRow, Coverage};
 pub use store::{
-    Chain, Home, IfExists, KeyStore, RunId, head_path, import_files, read_chain, recording_path,
-    verify_chain, write_new_secret,
+    Chain, Home, IfExists, KeyStore, RunId, head_path, read_chain, recording_path, verify_chain,
+    write_new_secret,
 };
 pub use trace::{
     Export, ImportResult, ImportSummary, ImportWarning, LANGFUSE_SCHEMA, LANGSMITH_SCHEMA, MappingReport,

@@ -44,8 +44,6 @@ pub(crate) fn run(command: &mut Command, input: &str, bounds: &Bounds) -> Result
         .stdin(stdin)
         .stdout(stdout.try_clone()?)
         .stderr(if bounds.merged { &stdout } else { &stderr }.try_clone()?);
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, 0);
     let mut child = command.spawn().map_err(Unfinished::NotStarted)?;
 
     let status = wait(&mut child, [&stdout, &stderr], bounds).inspect_err(|_| stop(&mut child))?;
@@ -77,13 +75,24 @@ fn wait(child: &mut Child, outputs: [&File; 2], bounds: &Bounds) -> Result<ExitS
     }
 }
 
-/// Kills the program and, on Unix, all that it started.
+/// Kills the program and, on Linux, all that it started. A process group of its own would be simpler,
+/// but Ctrl-C would then not reach it.
 fn stop(child: &mut Child) {
-    #[cfg(unix)]
-    let _ = rustix::process::kill_process_group(
-        rustix::process::Pid::from_child(child),
-        rustix::process::Signal::KILL,
-    );
+    #[cfg(target_os = "linux")]
+    kill_tree(child.id() as i32);
     let _ = child.kill();
     let _ = child.wait();
+}
+
+#[cfg(target_os = "linux")]
+fn kill_tree(id: i32) {
+    use rustix::process::{Pid, Signal, kill_process};
+    let Some(pid) = Pid::from_raw(id) else { return };
+    // Stopped first, so that it starts nothing more meanwhile.
+    let _ = kill_process(pid, Signal::STOP);
+    for thread in std::fs::read_dir(format!("/proc/{id}/task")).into_iter().flatten().flatten() {
+        let children = std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+        children.split_whitespace().filter_map(|child| child.parse().ok()).for_each(kill_tree);
+    }
+    let _ = kill_process(pid, Signal::KILL);
 }

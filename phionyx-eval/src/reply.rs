@@ -20,8 +20,8 @@ pub enum ReplyError {
     /// Its object is broken.
     #[error("{0}")]
     NotJson(String),
-    /// It has more than one object, or pieces of another.
-    #[error("it holds more than one answer")]
+    /// It has more than one object or pieces of another, or its object may be only a draft.
+    #[error("it holds more than one answer, or one that may be a draft")]
     Ambiguous,
     /// A criterion is missing, repeated or unknown, or a score is off the scale.
     #[error("{0}")]
@@ -56,15 +56,32 @@ pub fn parse_judgment_response(
     Ok(judgment)
 }
 
-/// Skips a leading reasoning block whole: a draft in it is no verdict.
-fn after_reasoning(reply: &str) -> Result<&str, ReplyError> {
-    let prose = &reply[..opening_brace(reply).unwrap_or(reply.len())];
-    for (open, close) in [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("[THINK]", "[/THINK]")] {
-        if let Some(start) = prose.find(open) {
-            return reply[start..].split_once(close).map(|(_, rest)| rest).ok_or(ReplyError::NoObject);
-        }
+/// Skips leading reasoning blocks whole: a draft in one is no verdict.
+fn after_reasoning(mut reply: &str) -> Result<&str, ReplyError> {
+    const BLOCKS: [(&str, &str); 3] =
+        [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("[THINK]", "[/THINK]")];
+    loop {
+        let start = reply
+            .trim_start_matches(|each: char| each.is_whitespace() || matches!(each, '\u{feff}' | '\u{200b}'));
+        let Some((_, close)) = BLOCKS.iter().find(|(open, _)| start.starts_with(open)) else {
+            return Ok(reply);
+        };
+        reply = start.split_once(close).ok_or(ReplyError::NoObject)?.1;
     }
-    Ok(reply)
+}
+
+/// Whether the prose beside an object suggests that the object is a draft, or that more was to come: it
+/// has a tag of any other reasoning syntax, or a bracket that is still open.
+fn unsettles(prose: &str) -> bool {
+    let is_name = |name: &str| {
+        (1..=24).contains(&name.len())
+            && name.bytes().all(|byte| byte.is_ascii_alphabetic() || b"/|:_".contains(&byte))
+    };
+    let tagged =
+        |open, close| prose.split(open).skip(1).filter_map(move |rest: &str| Some(rest.split_once(close)?.0));
+    tagged('<', '>').any(|name| is_name(name) && !matches!(name.trim_start_matches('/'), "json" | "answer"))
+        || tagged('[', ']').any(|name| is_name(name) && (name.starts_with('/') || name == "THINK"))
+        || prose.matches(['{', '[']).count() > prose.matches(['}', ']']).count()
 }
 
 /// The first `{` that a quoted key follows. Other braces are prose.
@@ -82,8 +99,7 @@ fn only_object(text: &str) -> Result<Json, ReplyError> {
         let keys = ["score\"", "scores\"", "rationale\"", "{score", "{rationale"];
         !prose.is_empty() && (opening_brace(prose).is_some() || keys.iter().any(|key| prose.contains(key)))
     };
-    // An object that a closing tag follows was a draft, in a block that the server opened unseen.
-    if holds_answer(before) || holds_answer(after) || after.contains("</think") {
+    if [before, after].into_iter().any(|prose| holds_answer(prose) || unsettles(prose)) {
         return Err(ReplyError::Ambiguous);
     }
     Ok(object)
@@ -151,10 +167,29 @@ fn is_echo(judgment: &Judgment, entries: &[(&str, &Json)], judged: &[&str]) -> b
         judgment.scores.iter().zip(entries).all(|(score, (_, entry))| {
             let written = &entry["score"];
             let written = written.as_str().map_or_else(|| written.to_string(), str::to_owned);
-            holds(&score.criterion)
+            let as_json = holds(&score.criterion)
                 && (holds(&format!("score {}", score.score)) || holds(&format!("score {written}")))
-                && (score.rationale.is_empty() || holds(&format!("rationale {}", score.rationale)))
+                && (score.rationale.is_empty() || holds(&format!("rationale {}", score.rationale)));
+            as_json || stands_beside_its_score(score, &planted)
         })
+    })
+}
+
+/// Whether `planted` holds the whole rationale next to the score and a word for it, as a table or a note
+/// would. A judge that only quotes a line of the evidence does not match.
+fn stands_beside_its_score(score: &JudgmentScore, planted: &str) -> bool {
+    const SHORTEST_RATIONALE: usize = 12;
+    const NEAR: usize = 40;
+    let rationale = skeleton(&score.rationale);
+    if rationale.len() < SHORTEST_RATIONALE {
+        return false;
+    }
+    let labels = ["score", &score.criterion].map(|label| skeleton(&format!("{label} {}", score.score)));
+    planted.match_indices(&rationale).any(|(start, _)| {
+        let (end, reach) = (start + rationale.len(), NEAR + labels[1].len());
+        let before = &planted[planted.floor_char_boundary(start.saturating_sub(reach))..start];
+        let after = &planted[end..planted.floor_char_boundary(end + reach)];
+        labels.iter().any(|label| before.contains(label) || after.contains(label))
     })
 }
 
@@ -179,8 +214,12 @@ fn unescaped(text: &str) -> Option<String> {
     }
 }
 
-/// The ASCII letters and digits of `text`, in lower case.
+/// The letters and digits of `text`, those of ASCII in lower case. Any that take two `\u` escapes go too.
 fn skeleton(text: &str) -> String {
+    if !text.is_ascii() {
+        let kept = text.chars().filter(|each| each.is_alphanumeric() && each.len_utf16() == 1);
+        return kept.map(|each| each.to_ascii_lowercase()).collect();
+    }
     let mut buffer = text.as_bytes().to_vec();
     let (bytes, mut at, mut kept) = (buffer.as_mut_slice(), 0, 0);
     while at < bytes.len() {

@@ -61,6 +61,12 @@ fn every_form_gives_the_same_cases() {
 }
 
 #[test]
+fn a_table_inside_a_cell_is_not_the_header() {
+    let text = "user_text,amount\nfirst,1\n\"It said:\n| id | user_text | amount | urgent |\n| 1 | a | 2 | true |\",2\n";
+    assert_eq!(read("t.csv", text).unwrap().len(), 2);
+}
+
+#[test]
 fn a_row_without_an_id_has_its_number() {
     let ids: Vec<_> =
         read("t.csv", "user_text,amount\nx,1\n\ny,2\n").unwrap().into_iter().map(|(id, _)| id).collect();
@@ -78,6 +84,7 @@ fn a_bad_file_is_refused_with_its_line_and_field() {
         ("t.csv", "user_text;amount\n\"x\ny\";1\n\nz;1,5\n", "t.csv:5: field `amount`"),
         ("t.csv", "user_text,amount\nLate, again,1\n", "t.csv:2: this row has more cells"),
         ("t.csv", "amount,user_text\n1,\"open\n2,x\n", "t.csv:2: a quote opens"),
+        ("t.csv", "amount,user_text\n1,\"open\n2,\"x\"\n", "t.csv:2: a quote opens"),
         ("t.csv", "amount,Amount,user_text\n1,2,x\n", "t.csv:1: the column `Amount` appears twice"),
         ("t.csv", "id,user_text,amount\na,x,1\na,y,2\n", "t.csv:3: duplicate id `a`, first used on line 2"),
         ("t.jsonl", &format!("{row}\n\n{{\"amount\":1}}"), "t.jsonl:3: missing field `user_text`"),

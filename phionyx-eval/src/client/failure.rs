@@ -46,11 +46,20 @@ pub(super) fn error_in(body: &Json) -> Option<&Json> {
 }
 
 /// Sorts a failed request by what can be done about it. `raw` is the body, of which `body` is the parse.
-pub(super) fn classify(status: u16, headers: &HeaderMap, body: &Json, raw: &str) -> ClientError {
+pub(super) fn classify(
+    status: u16,
+    headers: &HeaderMap,
+    body: &Json,
+    raw: &str,
+    prompt: &str,
+) -> ClientError {
     let error = error_in(body).unwrap_or(body);
     let said = error["message"].as_str().or(error.as_str()).unwrap_or(raw).trim();
     let lowered = raw.to_lowercase();
-    let mentions = |words: &[&str]| words.iter().any(|word| lowered.contains(word));
+    // A message may quote the prompt, whose words must not stop the run.
+    let (labels, prompt) = (format!("{} {}", error["type"], error["code"]), prompt.to_lowercase());
+    let says = |word: &&str| labels.contains(word) || (lowered.contains(word) && !prompt.contains(word));
+    let mentions = |words: &[&str]| words.iter().any(says);
     let code = error["code"]
         .as_u64()
         .or_else(|| error["code"].as_str()?.parse().ok())

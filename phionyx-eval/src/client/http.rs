@@ -93,8 +93,20 @@ impl Endpoint {
                 "the server's answer is not JSON ({error}); check `base_url`. It sent: {raw}"
             ))),
             // Written out again, so that a key echoed with JSON escapes is still recognised and removed.
-            Ok(body) => Err(failure::classify(status.as_u16(), response.headers(), &body, &body.to_string())),
-            Err(_) => Err(failure::classify(status.as_u16(), response.headers(), &Json::Null, &raw)),
+            Ok(body) => Err(failure::classify(
+                status.as_u16(),
+                response.headers(),
+                &body,
+                &body.to_string(),
+                request.prompt(),
+            )),
+            Err(_) => Err(failure::classify(
+                status.as_u16(),
+                response.headers(),
+                &Json::Null,
+                &raw,
+                request.prompt(),
+            )),
         }
     }
 

@@ -45,7 +45,9 @@ impl Secrets {
     }
 
     pub fn add(&mut self, name: &str, value: &str) {
-        self.0.push((name.to_owned(), value.to_owned()));
+        // Some JSON writers escape a slash.
+        let spellings = BTreeSet::from([value.to_owned(), value.replace('/', "\\/")]);
+        self.0.extend(spellings.into_iter().map(|spelling| (name.to_owned(), spelling)));
         // Longest first, so that a key that contains another is removed whole.
         self.0.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
     }

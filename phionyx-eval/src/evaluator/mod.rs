@@ -159,7 +159,8 @@ impl<'a> Evaluator<'a> {
             filtered: rows.filtered,
         };
         let path = self.recording.as_ref().filter(|_| self.mode != Mode::Live);
-        let recording = path.map(|path| Recording::open(path, &self.run.locks)).transpose()?;
+        let recording =
+            path.map(|path| Recording::open(path, &self.run.locks, self.policy.repeat)).transpose()?;
         Ok(Judging {
             evaluator: self,
             plan,

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
-use super::Lines;
 use super::table::{read_table, same_column};
 use crate::case::Case;
 use crate::json::{Cells, Json, Object, field_names};
+use crate::lines::Lines;
 use crate::store::read_trace_rows;
 use crate::text::{one_line, read_text};
 use crate::trace::TraceRow;

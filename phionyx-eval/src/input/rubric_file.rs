@@ -53,8 +53,13 @@ impl Rubric {
             return Self::from_file(&folder.join(spec));
         }
         let is_word = spec.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
-        let misspelt =
-            || Self::built_in(&spec.trim().to_ascii_lowercase().replace(['-', ' '], "_")).is_some();
+        let misspelt = || {
+            let name = spec.trim().to_ascii_lowercase().replace(['-', ' '], "_");
+            let is_path = spec.contains(['/', '\\']) || spec.trim_end_matches('.').contains('.');
+            let near_name = |rubric: Self| name.starts_with(&rubric.name()[..8]);
+            let one_word = spec.is_ascii() && !spec.trim().contains(char::is_whitespace);
+            Self::built_in(&name).is_some() || (one_word && (is_path || Self::all_built_in().any(near_name)))
+        };
         match Self::built_in(spec) {
             Some(rubric) => Ok(rubric),
             None if is_word || misspelt() => {

@@ -4,8 +4,10 @@ use std::path::Path;
 
 use super::table::{read_table, same_column};
 use crate::json::{Json, Object};
+use crate::signing::Signer;
+use crate::store::{IfExists, NewChain, check_vacant, head_path};
 use crate::text::decode_text;
-use crate::trace::{OTLP, Source};
+use crate::trace::{Import, ImportSummary, MappingReport, OTLP, Source};
 use crate::{Error, Result};
 
 /// How files that cannot be imported start, and what to do about each.
@@ -29,8 +31,35 @@ const COLUMNS: &[&str] = &[
     "output",
 ];
 
+/// Imports Langfuse or LangSmith exports into a new chain at `chain`, with its head. The same files and
+/// key give the same bytes. After an error, no file has been made or changed.
+pub fn import_files(
+    files: &[impl AsRef<Path>],
+    chain: &Path,
+    signer: &dyn Signer,
+    if_exists: IfExists,
+) -> Result<(ImportSummary, MappingReport)> {
+    let outputs: Vec<_> =
+        [chain, &head_path(chain)].iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let is_output = |file: &&Path| file.canonicalize().is_ok_and(|file| outputs.contains(&file));
+    if let Some(file) = files.iter().map(AsRef::as_ref).find(is_output) {
+        return Err(Error::file(
+            file,
+            None,
+            "the chain would replace this input: give the chain another name",
+        ));
+    }
+    check_vacant(chain, if_exists)?;
+    let sources = files.iter().map(|file| read_export(file.as_ref())).collect::<Result<Vec<_>>>()?;
+    let import = Import::of_files(&sources)?;
+    let mut new = NewChain::start(chain)?;
+    let outcome = import.seal(signer, |envelope| new.push(&envelope))?;
+    new.finish(signer, if_exists)?;
+    Ok(outcome)
+}
+
 /// The export at `path` as JSON text.
-pub(crate) fn read_export(path: &Path) -> Result<Source> {
+fn read_export(path: &Path) -> Result<Source> {
     if path.is_dir() {
         return Err(Error::file(path, None, "this is a folder: name the files in it"));
     }

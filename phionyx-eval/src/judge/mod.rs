@@ -43,7 +43,7 @@ struct Shared {
     identity: Identity,
     digest: String,
     limits: Limits,
-    throttle: Throttle,
+    throttle: Arc<Throttle>,
     /// Why no more calls are made.
     stopped: OnceLock<String>,
     /// How many replies have come.
@@ -116,9 +116,10 @@ impl LlmAsJudge {
         limits.max_retries = limits.max_retries.min(1000);
         let identity = client.identity();
         let whole = Json::from(vec![identity.provider.as_str(), &identity.model, &identity.settings]);
+        let digest = short_digest(&whole.canonical(), DIGEST_DIGITS);
         Self(Arc::new(Shared {
-            digest: short_digest(&whole.canonical(), DIGEST_DIGITS),
-            throttle: Throttle::new(limits.concurrency),
+            throttle: Throttle::shared(&digest, limits.concurrency),
+            digest,
             stopped: OnceLock::new(),
             replies: 0.into(),
             down_at: u64::MAX.into(),

@@ -2,7 +2,7 @@
 
 use crate::case::{Case, Texts, scrub};
 use crate::config::Secrets;
-use crate::json::Object;
+use crate::json::{Json, Object};
 use crate::judgment::Trouble;
 use crate::limits::CASE_BYTES;
 use crate::rubric::{Rubric, Scale};
@@ -16,6 +16,13 @@ pub(crate) fn screen(case: &mut Case, rubric: &Rubric, secrets: &Secrets) -> Res
     let oversize = size > CASE_BYTES;
     if oversize {
         (case.texts, case.metadata) = (Texts::default(), Object::new());
+    }
+    // An envelope holds the metadata three levels down, and must still be readable.
+    if !metadata.is_empty()
+        && !oversize
+        && let Err(error) = Json::parse(&format!("[[[{metadata}]]]"))
+    {
+        (case.metadata, case.flaw) = (Object::new(), Some(format!("the metadata cannot be stored: {error}")));
     }
     let scrubbed = scrub::apply(&case.scrubs, &mut case.texts);
 

@@ -1,6 +1,7 @@
 //! How many requests are in flight: fewer after a rate limit, then slowly more again.
 
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use crate::threads::lock;
 
@@ -22,9 +23,12 @@ struct State {
 pub(super) struct Permit<'a>(&'a Throttle);
 
 impl Throttle {
-    pub fn new(ceiling: usize) -> Self {
-        let state = State { limit: ceiling, in_flight: 0, waiting: 0, streak: 0 };
-        Self { ceiling, state: Mutex::new(state), freed: Condvar::new() }
+    /// The process's one throttle for `judge`, so that tests which each make their own client share it.
+    pub fn shared(judge: &str, ceiling: usize) -> Arc<Self> {
+        static ALL: Mutex<BTreeMap<(String, usize), Arc<Throttle>>> = Mutex::new(BTreeMap::new());
+        let state = Mutex::new(State { limit: ceiling, in_flight: 0, waiting: 0, streak: 0 });
+        let new = || Arc::new(Self { ceiling, state, freed: Condvar::new() });
+        lock(&ALL).entry((judge.to_owned(), ceiling)).or_insert_with(new).clone()
     }
 
     /// Waits for a place. The wait is bounded, because each request that holds one is.

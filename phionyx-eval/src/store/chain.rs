@@ -11,9 +11,9 @@ use std::sync::{Arc, Mutex};
 
 use super::files::{Locked, open_shared};
 use crate::envelope::{Draft, Head, Link, Sealed};
-use crate::input::Lines;
 use crate::json::Json;
 use crate::judgment::Judgment;
+use crate::lines::Lines;
 use crate::signing::{self, Signer};
 use crate::threads::lock;
 use crate::{Error, Result};

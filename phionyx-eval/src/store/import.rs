@@ -10,10 +10,10 @@ use super::chain::head_path;
 use super::files::staged;
 use super::verify::read_chain;
 use crate::envelope::{Envelope, Head};
-use crate::input::{Lines, read_export};
 use crate::json::Json;
+use crate::lines::Lines;
 use crate::signing::{Signer, Trust};
-use crate::trace::{Import, ImportResult, ImportSummary, MappingReport, TraceRow, TraceRows, Vendor};
+use crate::trace::{ImportResult, TraceRow, TraceRows, Vendor};
 use crate::{Error, Result};
 
 /// What to do if a chain or its head is there already.
@@ -23,33 +23,6 @@ pub enum IfExists {
     Refuse,
     /// Replace it, once the new chain is complete.
     Replace,
-}
-
-/// Imports Langfuse or LangSmith exports into a new chain at `chain`, with its head. The same files and
-/// key give the same bytes. After an error, no file has been made or changed.
-pub fn import_files(
-    files: &[impl AsRef<Path>],
-    chain: &Path,
-    signer: &dyn Signer,
-    if_exists: IfExists,
-) -> Result<(ImportSummary, MappingReport)> {
-    let outputs: Vec<_> =
-        [chain, &head_path(chain)].iter().filter_map(|path| path.canonicalize().ok()).collect();
-    let is_output = |file: &&Path| file.canonicalize().is_ok_and(|file| outputs.contains(&file));
-    if let Some(file) = files.iter().map(AsRef::as_ref).find(is_output) {
-        return Err(Error::file(
-            file,
-            None,
-            "the chain would replace this input: give the chain another name",
-        ));
-    }
-    check_vacant(chain, if_exists)?;
-    let sources = files.iter().map(|file| read_export(file.as_ref())).collect::<Result<Vec<_>>>()?;
-    let import = Import::of_files(&sources)?;
-    let mut new = NewChain::start(chain)?;
-    let outcome = import.seal(signer, |envelope| new.push(&envelope))?;
-    new.finish(signer, if_exists)?;
-    Ok(outcome)
 }
 
 impl ImportResult {
@@ -62,7 +35,7 @@ impl ImportResult {
     }
 }
 
-fn check_vacant(chain: &Path, if_exists: IfExists) -> Result<()> {
+pub(crate) fn check_vacant(chain: &Path, if_exists: IfExists) -> Result<()> {
     let head = head_path(chain);
     if head == chain {
         return Err(Error::file(chain, None, "this name is needed for the head: end the chain's in .jsonl"));
@@ -81,24 +54,24 @@ fn check_vacant(chain: &Path, if_exists: IfExists) -> Result<()> {
 }
 
 /// A chain in a temporary file, which goes away unless it is finished.
-struct NewChain<'a> {
+pub(crate) struct NewChain<'a> {
     path: &'a Path,
     file: BufWriter<NamedTempFile>,
     head: Head,
 }
 
 impl<'a> NewChain<'a> {
-    fn start(path: &'a Path) -> Result<Self> {
+    pub fn start(path: &'a Path) -> Result<Self> {
         let file = BufWriter::with_capacity(1 << 18, staged(path).map_err(Error::io("create", path))?);
         Ok(Self { path, file, head: Head::empty() })
     }
 
-    fn push(&mut self, envelope: &Envelope) -> Result<()> {
+    pub fn push(&mut self, envelope: &Envelope) -> Result<()> {
         self.head.advance(envelope);
         writeln!(self.file, "{envelope}").map_err(Error::io("write", self.path))
     }
 
-    fn finish(self, signer: &dyn Signer, if_exists: IfExists) -> Result<()> {
+    pub fn finish(self, signer: &dyn Signer, if_exists: IfExists) -> Result<()> {
         let head_path = head_path(self.path);
         let (failed, head_failed) = (Error::io("write", self.path), Error::io("write", &head_path));
         let chain = self.file.into_inner().map_err(|error| failed(error.into_error()))?;

@@ -11,8 +11,8 @@ mod verify;
 
 pub(crate) use budget::{Ledger, Price};
 pub use chain::{Chain, head_path};
-pub(crate) use import::read_trace_rows;
-pub use import::{IfExists, import_files};
+pub use import::IfExists;
+pub(crate) use import::{NewChain, check_vacant, read_trace_rows};
 pub use key::{KeyStore, write_new_secret};
 pub use recording::recording_path;
 pub(crate) use recording::{Recorded, Recording};

@@ -93,20 +93,29 @@ pub(crate) struct Recording {
     path: PathBuf,
     lock_path: PathBuf,
     entries: BTreeMap<Key, Stored>,
-    first_by_request: HashMap<String, Key>,
+    by_request: HashMap<String, Vec<Key>>,
+    /// The cases that have an entry for each of the test's repeats.
+    whole_cases: HashSet<String>,
     damage: Option<(usize, String)>,
     used: Mutex<HashSet<Key>>,
     fresh: Mutex<BTreeMap<Key, String>>,
 }
 
 impl Recording {
-    /// Reads the file at `path`, if there is one. Its lock goes in `locks`, outside the repository.
-    pub fn open(path: &Path, locks: &Path) -> Result<Self> {
+    /// Reads the file at `path`, if there is one, for a test with `repeat` runs a case. Its lock goes in `locks`, outside the repository.
+    pub fn open(path: &Path, locks: &Path, repeat: u32) -> Result<Self> {
         let (entries, damage) = parse(&read_if_present(path)?.unwrap_or_default());
+        let (mut by_request, mut runs) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, HashSet<_>>::new());
+        for key @ (case, run, _, request) in entries.keys() {
+            by_request.entry(request.clone()).or_default().push(key.clone());
+            runs.entry(case.clone()).or_default().insert(*run);
+        }
+        let whole = runs.into_iter().filter(|(_, runs)| (0..repeat).all(|run| runs.contains(&run)));
         Ok(Self {
             path: path.to_owned(),
             lock_path: locks.join(short_digest(&path.to_string_lossy(), 16)),
-            first_by_request: entries.keys().rev().map(|key| (key.3.clone(), key.clone())).collect(),
+            by_request,
+            whole_cases: whole.map(|(case, _)| case).collect(),
             entries,
             damage,
             used: Mutex::default(),
@@ -114,7 +123,9 @@ impl Recording {
         })
     }
 
-    /// The recorded reply to `wanted`'s request: that of the same case and run, else any.
+    /// The recorded reply to `wanted`'s request: that of the same case and run, else another case's,
+    /// as ids shift. Another run's serves only if no run is missing, or deleting a failing entry would
+    /// turn a test green.
     pub fn find(
         &self,
         wanted: &Recorded,
@@ -127,7 +138,13 @@ impl Recording {
         if let Some((number, problem)) = &self.damage {
             return Err(format!("{}. Restore the file, or {REFRESH}", refusal(*number, problem)));
         }
-        let any = || self.entries.get_key_value(self.first_by_request.get(&wanted.request)?);
+        let any = || {
+            let same = self.by_request.get(&wanted.request)?;
+            let same_run = same.iter().find(|key| key.1 == wanted.run);
+            self.entries.get_key_value(
+                same_run.or_else(|| same.iter().find(|key| self.whole_cases.contains(&key.0)))?,
+            )
+        };
         let Some((key, Stored { number, entry, .. })) =
             self.entries.get_key_value(&wanted.key()).or_else(any)
         else {
@@ -158,7 +175,7 @@ impl Recording {
         match changes.min_by_key(Vec::len) {
             None => format!("there is no recording of this case in {path}"),
             Some(names) if names.is_empty() => {
-                format!("the recording in {path} has fewer votes than are asked for")
+                format!("the recording in {path} has fewer votes or runs than are asked for")
             }
             Some(names) => format!("the {} changed since the recording in {path}", names.join(" and the ")),
         }

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::chain::head_path;
 use super::files::{Locked, read_if_present};
 use crate::envelope::{ChainCheck, Entry, FaultKind, Verification, check_line};
-use crate::input::{Line, Lines};
+use crate::lines::{Line, Lines};
 use crate::signing::Trust;
 use crate::threads::map_ordered;
 use crate::{Error, Result};
