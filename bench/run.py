@@ -105,7 +105,9 @@ def write_crate():
     judged = f'#[phionyx_eval_test::judged(rubric = "{RUBRIC}")]\nfn t{{n}}() -> (String, String) {{{{ {body} }}}}\n'
     plain = f"#[test]\nfn t{{n}}() {{{{ let (claim, evidence) = {body}; assert_ne!(claim, evidence); }}}}\n"
     files = {
-        "Cargo.toml": f"[package]\nname = 'bench'\nedition = '2024'\n[dev-dependencies]\nphionyx-eval-test.path = '{ROOT}/phionyx-eval-test'\n[workspace]\n",
+        "Cargo.toml": f"[package]\nname = 'bench'\nedition = '2024'\n[dev-dependencies]\nphionyx-eval-test.path = '{ROOT}/phionyx-eval-test'\n[workspace]\n"
+        # As for a git dependency.
+        "[profile.dev.package.'*']\nincremental = false\n",
         "phionyx-eval.toml": f"[judge]\nprovider = 'openai'\nmodel = 'mock'\nbase_url = 'http://127.0.0.1:{PORT}/v1'\n",
         "tests/gate.rs": gate % "",
         "tests/snapshot.rs": gate % ", snapshot",
@@ -128,13 +130,16 @@ def build():
     subprocess.check_call(["cargo", "clean", "-q"], cwd=WORK, env=ENV)
     row(f"Cold debug build ({len(crates) - 1} crates)", once("cargo", "test", "--no-run", "--test", "gate"))
 
-    def compile_time(test):
+    def compile_time(test, afresh):
         (WORK / f"tests/{test}.rs").touch()
+        if afresh:
+            shutil.rmtree(WORK / "target/debug/incremental", ignore_errors=True)
         return once("cargo", "test", "--no-run", "--test", test)
 
     binary("plain"), binary("judged")
-    ours, plain = (median(lambda: compile_time(test)) for test in ("judged", "plain"))
-    row("Compile 200 judged functions", ours, ("200 plain", plain))
+    for job, afresh in (("Compile 200 judged functions", True), ("The same unchanged, which is mostly linking", False)):
+        ours, plain = (median(lambda: compile_time(test, afresh)) for test in ("judged", "plain"))
+        row(job, ours, ("200 plain", plain))
 
 
 def macro():
@@ -150,6 +155,8 @@ def macro():
         cases(1000)
         row("1,000 cases, debug test binary, recording", median(recording), peer("deepeval", 1000, 0))
         row("1,000 cases replayed", timed(gate, CI="true"), peer("promptfoo", 1000, 0, CACHE="1"))
+        pinned = {"PHIONYX_EVAL_TRUSTED_KEYS": KEY, "PHIONYX_EVAL_SIGNING_KEY": "07" * 32}
+        row("1,000 cases replayed, checking each signature", timed(gate, CI="true", **pinned))
         once(binary("snapshot"), INSTA_UPDATE="always")
         row("1,000 cases replayed, with a snapshot", timed(binary("snapshot"), CI="true"))
         cases(10_000)
