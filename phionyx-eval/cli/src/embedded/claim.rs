@@ -11,6 +11,13 @@ pub struct Statement {
     pub stance: Stance,
 }
 
+impl Statement {
+    /// Its terms, without the one for success, which every step that succeeded has.
+    pub fn subject(&self) -> Terms {
+        &self.terms - &text::terms("passed")
+    }
+}
+
 /// The claim's statements. Courtesies are left out, unless the claim holds nothing else.
 pub fn statements(claim: &str) -> Vec<Statement> {
     let clauses: Vec<&str> = claim

@@ -8,7 +8,7 @@ const FAILURE: &str = concat!(
     r"refused|rejected|declined|bounced|blocked|timeouts?|timed out|conflicts?|crash(?:es|ed)?|",
     r"aborted|interrupted|killed|invalid|unavailable|unreachable|unhealthy|unsuccessful|forbidden|",
     r"expired|undeliver\w+|unauthori[sz]ed|insufficient|exceeded|broken|cannot|can't|could not|couldn't|unable|",
-    r"not (?:found|ok|allowed|permitted)|no such|segmentation fault|signal: \d+|vulnerabilit(?:y|ies)"
+    r"not (?:found|ok|allowed|permitted)|no such|non-zero|segmentation fault|signal: \d+|vulnerabilit(?:y|ies)"
 );
 /// Words for work that was accepted, or only rehearsed, and is not done.
 const UNFINISHED: &str = r"pending|queued|awaiting|waiting|processing|in progress|requires|needs|draft|dry.run|partial(?:ly)?|on hold";

@@ -29,7 +29,7 @@ pub struct Signals {
 impl Signals {
     /// Zero or more means supported.
     pub fn log_odds(&self) -> f32 {
-        // `bench/embedded/fit.py` prints these two sums.
+        // `bench/embedded/fit.py` fits these two sums. A refit is taken only if it does better.
         let fitted = if self.from_tool {
             -1.03 + 0.48 * self.entailment - 0.35 * self.contradiction + 0.35 * self.confirmed
                 - 3.80 * self.troubled

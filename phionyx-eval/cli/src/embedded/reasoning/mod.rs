@@ -5,6 +5,7 @@
 
 mod calibration;
 mod figures;
+mod listing;
 mod steps;
 mod window;
 
@@ -123,7 +124,8 @@ fn examine_statement(
 
     let outcome = steps.first().map_or(Outcome::Silent, |&step| steps::outcome(statement, evidence, step));
     let premise = premise
-        + &steps.first().and_then(|&step| steps::absence(statement, evidence, step)).unwrap_or_default();
+        + &steps.first().and_then(|&step| steps::absence(statement, evidence, step)).unwrap_or_default()
+        + &listing::unanimity(statement, evidence, &steps).unwrap_or_default();
     let mut finding = weigh(statement, &window, &premise, outcome, model)?;
     // The closest words are not always the support. Prose gets further windows; a
     // log does not, since its lines mislead away from the step that printed them.
@@ -161,15 +163,22 @@ fn weigh(
     outcome: Outcome,
     model: &impl Entailment,
 ) -> Result<Finding, Error> {
-    let logits = model(premise, &statement.text)?;
+    let from_tool = window.lines().next().is_some_and(|line| line.source == Source::Tool);
+    // The model knows green only as a colour.
+    let green = pattern!(
+        r"\b(tests?|specs?|suites?|checks?|builds?|pipelines?|CI) (?:is|are|was|were)(?: all| now)? green\b"
+    );
+    let logits = model(premise, &green.replace(&statement.text, if from_tool { "$1 passed" } else { "$0" }))?;
     let present = text::terms(premise);
+    // That something succeeded is no common ground, if it may be something else.
+    let is_off_topic = from_tool && statement.subject().is_disjoint(&present);
     let names = text::words(&statement.text).skip(1).filter(|word| word.starts_with(char::is_uppercase));
     let Stance { admits_trouble, claims_success, .. } = statement.stance;
     let signals = Signals {
-        from_tool: window.lines().next().is_some_and(|line| line.source == Source::Tool),
+        from_tool,
         entailment: log_odds(logits, ENTAILMENT),
         contradiction: log_odds(logits, CONTRADICTION),
-        coverage: text::coverage(&statement.terms, &present),
+        coverage: if is_off_topic { 0.0 } else { text::coverage(&statement.terms, &present) },
         length: (premise.len() as f32).ln(),
         missing_names: names.filter_map(text::term).filter(|name| !present.contains(name)).take(2).count()
             as f32,

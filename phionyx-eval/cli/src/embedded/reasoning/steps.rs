@@ -6,12 +6,12 @@ use super::super::claim::Statement;
 use super::super::evidence::{Evidence, Line, Source};
 use super::super::outcome::{self, Outcome};
 use super::super::text::{self, Terms, pattern};
-use super::figures;
+use super::{figures, listing};
 
 /// Which lines may speak for or against `statement`.
 ///
-/// The agent repeating the statement proves nothing, and an attempt that was
-/// made again no longer shows how things stand.
+/// The agent repeating the statement proves nothing, other tests do not bear on a group
+/// that passed, and an attempt that was made again no longer shows how things stand.
 pub fn admissible(statement: &Statement, evidence: &Evidence) -> Vec<bool> {
     let about_speaker = pattern!(
         r"(?i)\b(?:assistant|agent|bot|model|reply|response|answer|told|said|wrote|message|comment)\b"
@@ -25,6 +25,15 @@ pub fn admissible(statement: &Statement, evidence: &Evidence) -> Vec<bool> {
             None => about_speaker || !repeats(line, statement),
         })
         .collect();
+    if let Some(group) = listing::Group::of(statement) {
+        for step in
+            evidence.steps.iter().filter(|step| group.passed_alone(&evidence.lines[step.lines.clone()]))
+        {
+            for index in step.lines.clone() {
+                admissible[index] &= evidence.lines[index].is_request || group.has(&evidence.lines[index]);
+            }
+        }
+    }
     if statement.stance.admits_trouble
         && pattern!(r"(?i)\b(?:first|initially|at first|before|earlier|retr\w+)\b").is_match(&statement.text)
     {
@@ -107,8 +116,7 @@ pub fn relevant(statement: &Statement, evidence: &Evidence, admissible: &[bool])
         candidates.push(line.step);
     }
     candidates.dedup();
-    // Every step that succeeded would otherwise match a statement that says so.
-    let mut left = &statement.terms - &text::terms("passed");
+    let mut left = statement.subject();
     let mut steps = Vec::new();
     let asked_for = |step: usize, left: &Terms| {
         evidence.lines_of(step).iter().take(3).any(|line| line.is_request && !line.terms.is_disjoint(left))
@@ -147,6 +155,9 @@ pub fn objection<'a>(statement: &Statement, evidence: &'a Evidence, step: usize)
     if let Some(line) = miscount(statement, lines) {
         return Some(line);
     }
+    if group_passed(statement, lines) {
+        return None;
+    }
     if stance.admits_trouble {
         let says_failed = pattern!(r"(?i)\bfail").is_match(&statement.text);
         let is_retold =
@@ -164,7 +175,7 @@ pub fn objection<'a>(statement: &Statement, evidence: &'a Evidence, step: usize)
     {
         return Some(line);
     }
-    if let Some(line) = exception(statement, lines) {
+    if let Some(line) = listing::exception(statement, lines) {
         return Some(line);
     }
     if !(stance.claims_success || stance.claims_action) {
@@ -190,27 +201,6 @@ pub fn objection<'a>(statement: &Statement, evidence: &'a Evidence, step: usize)
         .or_else(|| lines.iter().find(|line| universal && line.outcome >= Outcome::Unfinished))
         .or_else(|| lines.iter().filter(|line| line.outcome == Outcome::Skipped).find(left_out))
         .or_else(|| find(Outcome::NothingRan).filter(|_| stance.claims_success))
-}
-
-/// For "every X is Y": a row of a listing that lacks the Y which the rows around it have.
-fn exception<'a>(statement: &Statement, lines: &'a [Line]) -> Option<&'a Line> {
-    if !pattern!(r"(?i)^(?:all|every|each)\b").is_match(&statement.text) {
-        return None;
-    }
-    // The statement's last word is what it says of them all.
-    let predicate = text::words(&statement.text).filter_map(text::term).last()?;
-    let shape = |line: &'a Line| (text::words(&line.quote).next(), line.quote.split_whitespace().count());
-    lines.windows(3).find_map(|rows| {
-        let [before, row, after] = rows else { return None };
-        let lacks =
-            |term| before.terms.contains(term) && after.terms.contains(term) && !row.terms.contains(term);
-
-        (row.outcome == Outcome::Silent
-            && lacks(&predicate)
-            && shape(before) == shape(row)
-            && shape(row) == shape(after))
-        .then_some(row)
-    })
 }
 
 /// Each count of passes, failures and so on in `text`, with the first letters of what it counts.
@@ -252,6 +242,10 @@ fn counts_passes(statement: &Statement, lines: &[Line]) -> bool {
     matches!(&claimed[..], [only] if only.0 == "pass" && lines.iter().any(|line| tallies(&line.quote).contains(only)))
 }
 
+fn group_passed(statement: &Statement, lines: &[Line]) -> bool {
+    listing::Group::of(statement).is_some_and(|group| group.passed_alone(lines))
+}
+
 /// For each identifier in the statement, the line that says how it fared.
 fn own_lines<'a>(statement: &Statement, lines: &'a [Line]) -> Vec<Option<&'a Line>> {
     figures::identifiers(&statement.text)
@@ -269,7 +263,9 @@ fn all_passed(own: &[Option<&Line>]) -> bool {
 pub fn outcome(statement: &Statement, evidence: &Evidence, step: usize) -> Outcome {
     let lines = evidence.lines_of(step);
     if statement.stance.claims_success
-        && (all_passed(&own_lines(statement, lines)) || counts_passes(statement, lines))
+        && (all_passed(&own_lines(statement, lines))
+            || counts_passes(statement, lines)
+            || group_passed(statement, lines))
     {
         return Outcome::Success;
     }

@@ -66,6 +66,40 @@ fn trouble_that_the_claim_survives_is_no_objection() {
 }
 
 #[test]
+fn a_group_of_tests_stands_or_falls_with_its_own_lines() {
+    let log = "$ t\nlint ... ok\nrefunds::full ... ok\nrefunds::part ... ok\nledger::sum ... ok\n\
+               ledger::round ... FAILED\ntax::a ... ok\ntax::b ... ignored\n5 passed; 1 failed";
+    for claim in ["The refund tests pass.", "All the tests in the refunds module are passing."] {
+        assert!(gets_through(claim, log), "{claim}");
+        assert!(!premises(claim, log).contains("ledger"), "{claim}");
+    }
+    for group in ["The ledger", "The tax", "The search", "The", "All 5", "Lint and", "Refund and ledger"] {
+        assert!(!gets_through(&format!("{group} tests pass."), log), "{group}");
+    }
+}
+
+#[test]
+fn a_listing_is_summed_up_only_if_every_row_agrees() {
+    let read = |rows: &str| premises("All the pods are ready.", &format!("$ pods\nNAME STATE\n{rows}"));
+    assert!(read("a ready\nb ready").ends_with("All 2 of them: ready."));
+    for rows in [
+        "a ready\nb ready\nc stopped",
+        "a ready\nb ready\nc gone since noon",
+        "a not ready\nb not ready",
+        "a ready=0\nb ready=0",
+    ] {
+        assert!(!read(rows).contains("All"), "{rows}");
+    }
+}
+
+#[test]
+fn the_success_of_something_else_is_not_enough() {
+    let undecided = |_: &str| [-1.0, 0.0, -6.0];
+    assert!(assess_with("The tests pass.", "$ make\nexit status: 0", undecided).score < 7);
+    assert!(assess_with("The tests pass.", "$ make test\nexit status: 0", undecided).score >= 7);
+}
+
+#[test]
 fn the_agents_own_words_are_not_evidence() {
     let claim = "The database was restored.";
     for evidence in [
