@@ -12,7 +12,13 @@ static RUBRICS: LazyLock<[Rubric; 2]> =
 libfuzzer_sys::fuzz_target!(|reply: &str| {
     for rubric in RUBRICS.iter() {
         let Ok(judgment) = parse_judgment_response(reply, rubric, &[]) else { continue };
-        assert!(judgment.scores.iter().map(|each| &each.criterion).eq(rubric.criteria().iter().map(|each| &each.name)));
+        assert!(
+            judgment
+                .scores
+                .iter()
+                .map(|each| &each.criterion)
+                .eq(rubric.criteria().iter().map(|each| &each.name))
+        );
         assert!(judgment.scores.iter().all(|each| rubric.scale().holds(each.score)));
         assert_eq!(parse_judgment_response(reply, rubric, &[reply]), Err(ReplyError::Echo));
     }

@@ -1,25 +1,49 @@
 //! Checking many signatures by one key, as a chain or a recording needs.
 //!
-//! A table of the key's multiples nearly halves each check, and is over ten times faster in a debug
+//! Tables of multiples more than halve each check, and are over ten times faster in a debug
 //! build. The conditions are those of ed25519-dalek's `verify_strict`, to which a test holds them. Batch
 //! verification is no substitute: it accepts signatures that strict verification refuses.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{LazyLock, OnceLock};
 
-use curve25519_dalek::edwards::EdwardsBasepointTable;
-use curve25519_dalek::traits::BasepointTable;
+use curve25519_dalek::constants::ED25519_BASEPOINT_POINT;
 use curve25519_dalek::{EdwardsPoint, Scalar};
 use ed25519_dalek::{Signature, VerifyingKey};
 use sha2::{Digest, Sha512};
 
-/// Fewer checks than this would not repay making the table.
+/// Fewer checks than this would not repay making the tables.
 const WITHOUT_TABLE: u32 = 8;
+
+/// `byte * 256^place * point` for every byte and place. Lookups take variable time, so the scalars must
+/// be public, as those of a signature are.
+struct Multiples(Vec<EdwardsPoint>);
+
+static OF_BASE: LazyLock<Multiples> = LazyLock::new(|| Multiples::of(ED25519_BASEPOINT_POINT));
+
+impl Multiples {
+    fn of(mut unit: EdwardsPoint) -> Self {
+        let mut all = Vec::with_capacity(32 * 256);
+        for _ in 0..32 {
+            let mut multiple = EdwardsPoint::default();
+            for _ in 0..256 {
+                all.push(multiple);
+                multiple += unit;
+            }
+            unit = multiple;
+        }
+        Self(all)
+    }
+
+    fn times(&self, scalar: &Scalar) -> EdwardsPoint {
+        self.0.chunks(256).zip(scalar.as_bytes()).map(|(place, &byte)| &place[usize::from(byte)]).sum()
+    }
+}
 
 pub(super) struct RepeatedVerifier {
     key: VerifyingKey,
     checks: AtomicU32,
-    table: OnceLock<Box<EdwardsBasepointTable>>,
+    table: OnceLock<Multiples>,
 }
 
 impl RepeatedVerifier {
@@ -33,11 +57,10 @@ impl RepeatedVerifier {
         {
             return self.key.verify_strict(message, signature).is_ok();
         }
-        let table =
-            self.table.get_or_init(|| Box::new(EdwardsBasepointTable::create(&self.key.to_edwards())));
+        let table = self.table.get_or_init(|| Multiples::of(self.key.to_edwards()));
         let Some(s) = Scalar::from_canonical_bytes(*signature.s_bytes()).into_option() else { return false };
         let challenge = challenge(signature.r_bytes(), &self.key, message);
-        let r = EdwardsPoint::mul_base(&s) - table.mul_base(&challenge);
+        let r = OF_BASE.times(&s) - table.times(&challenge);
         r.compress().as_bytes() == signature.r_bytes() && !r.is_small_order()
     }
 }
