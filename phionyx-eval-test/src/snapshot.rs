@@ -60,9 +60,9 @@ impl Snapshot {
         name: &TestName,
         source_folder: &Path,
     ) -> Result<(), String> {
-        let judged =
-            |gate: &Gate| gate.cases.iter().flat_map(|case| &case.runs).all(|run| run.score.is_some());
-        if !gate.is_some_and(|gate| gate.finished && !gate.plan.filtered && (gate.holds() || judged(gate))) {
+        if !gate.is_some_and(|gate| {
+            gate.finished && !gate.plan.filtered && (gate.holds() || gate.is_fully_judged())
+        }) {
             let file = format!("{}__{}.snap", site.module.replace("::", "__"), name.snapshot);
             keep_referenced(&source_folder.join("snapshots").join(file));
             return Ok(());

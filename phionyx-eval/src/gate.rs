@@ -93,6 +93,11 @@ impl Gate {
         self.finished && meets_rate(&self.plan, self.expected, self.cases.len())
     }
 
+    /// Whether every run of every case has a verdict.
+    pub fn is_fully_judged(&self) -> bool {
+        self.cases.iter().flat_map(|case| &case.runs).all(|run| run.score.is_some())
+    }
+
     /// The share of cases that are as expected.
     pub fn pass_rate(&self) -> f64 {
         self.expected as f64 / self.cases.len().max(1) as f64

@@ -141,10 +141,8 @@ impl<'a> Evaluator<'a> {
         });
 
         let gate = fed.and(written);
-        let clean = gate.as_ref().is_ok_and(|gate| {
-            let mut runs = gate.cases.iter().flat_map(|case| &case.runs);
-            gate.finished && !gate.plan.filtered && runs.all(|run| run.score.is_some())
-        });
+        let clean =
+            gate.as_ref().is_ok_and(|gate| gate.finished && !gate.plan.filtered && gate.is_fully_judged());
         let saved = self.save(&judging, clean);
         gate.and_then(|gate| saved.map(|()| gate))
     }
