@@ -119,6 +119,17 @@ fn passing_failures_are_retried() {
 }
 
 #[test]
+fn an_outage_that_quotes_the_evidence_is_still_an_outage() {
+    for evidence in ["the context window is full", "credit balance: 0", "API key not valid"] {
+        let mock = once(Response::error(503, &format!("down while reading '{evidence}'")));
+        let sandbox = project(&mock.config(), 0);
+        sandbox.write("cases.jsonl", &json!({"claim": "It stopped.", "evidence": evidence}).to_string());
+        run(&mut command(&sandbox)).exits(0);
+        assert_eq!(mock.calls(), 2, "{evidence}");
+    }
+}
+
+#[test]
 fn a_hopeless_judge_is_not_hammered() {
     for (response, problem) in [
         (Response::error(429, "later").header("retry-after", "86400"), "wait of 86400"),

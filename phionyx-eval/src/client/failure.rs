@@ -85,7 +85,7 @@ pub(super) fn classify(
             "Check the key. With a `base_url`, one is sent only if `api_key_env` names it",
         )),
         404 => ClientError::Fatal(advised("Check `model` and `base_url`")),
-        _ if meant == 413 || (meant != 429 && is_too_long(raw)) => ClientError::Rejected(advised(
+        _ if meant == 413 || (meant != 429 && mentions(&TOO_LONG)) => ClientError::Rejected(advised(
             "Judged text is never cut: give less evidence, lower `max_output_tokens`, or use a larger context window",
         )),
         _ if should_retry.unwrap_or(matches!(meant, 408 | 409 | 429 | 500..)) => {
