@@ -25,8 +25,11 @@ def main(data):
         judged = judge(data / f"{name}.jsonl")
         print(f"{name}, held out: {summary([pair for pair in judged if not is_tuning(pair[0])])}")
         print(f"{name}, all: {summary(judged)}", flush=True)
-    for path in sorted(HERE.glob("cases/*.jsonl")):
-        print(f"{path.stem}: {summary(judge(path))}")
+    for path in sorted(HERE.glob("cases/*")):
+        judged = judge(path)
+        print(f"{path.stem}: {summary(judged)}")
+        if path.stem == "unseen":
+            print(f"unseen, held out: {summary([pair for pair in judged if not is_tuning(pair[0])])}")
 
 
 if __name__ == "__main__":

@@ -56,6 +56,22 @@ fn true_claims_pass_and_false_ones_fail() {
         ("All tests pass.", "The benchmarks got faster.", "14 passed; 0 failed"),
         ("I refunded order 1187.", "I cancelled your subscription.", refund),
         ("You can return it within 30 days.", "You can return sale items.", policy),
+        ("The server is up.", "The server is down.", "server is running"),
+        (
+            "The logout test passes.",
+            "The login test passes.",
+            "$ t -v\ntest_login FAILED\ntest_logout PASSED",
+        ),
+        (
+            "I deployed it to staging.",
+            "I deployed it to production.",
+            "$ deploy --env staging\nexit status: 0",
+        ),
+        (
+            "## Sales\nHere are the top genres:\n1. **Rock**: $826.65\n2. **Latin**: $382.14\n\nHope this helps!",
+            "## Sales\nHere are the top genres:\n1. **Rock**: $382.14\n2. **Latin**: $826.65\n\nHope this helps!",
+            "Tool call: top_genres_by_sales\nResult:\nRock | 826.65\nLatin | 382.14",
+        ),
     ];
     let cases: Vec<_> =
         pairs.iter().flat_map(|&(right, wrong, evidence)| [(right, evidence), (wrong, evidence)]).collect();

@@ -18,9 +18,9 @@ use crate::rubric::Rubric;
 use crate::threads::lock;
 
 const MODEL: &str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli";
-/// The weights' digest and the version of the logic around them. Raise the version whenever a score
-/// can change, so that recordings are made again.
-const REVISION: &str = "sha256:06d6fd89edd4f97816831626daafbdb0b029cf63bae8edc0bccab1d64e2e7707 logic:3";
+/// The weights' digest and the version of the adapter and logic around them. Raise the version whenever
+/// a score can change, so that recordings are made again.
+const REVISION: &str = "sha256:06d6fd89edd4f97816831626daafbdb0b029cf63bae8edc0bccab1d64e2e7707 logic:4";
 
 /// Long enough for a first download on a slow line.
 const START_PATIENCE: Duration = Duration::from_secs(3600);

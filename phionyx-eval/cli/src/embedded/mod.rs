@@ -14,7 +14,7 @@ mod error;
 mod evidence;
 mod network;
 mod outcome;
-mod reasoning;
+pub mod reasoning;
 mod slots;
 mod text;
 mod tokenizer;

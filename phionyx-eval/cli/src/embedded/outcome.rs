@@ -16,8 +16,8 @@ const SKIPPED: &str = r"skip(?:s|ped)?|ignored|xfail(?:ed)?|deselected|filtered 
 const WARNING: &str = r"warn(?:ings?)?";
 /// What a count of zero is good news about.
 const UNWANTED: &str = concat!(
-    r"fail(?:ed|ing|ures?)?|errors?|warnings?|skipped|ignored|pending|problems?|issues?|",
-    r"conflicts?|vulnerabilities|measured|filtered out"
+    r"fail(?:ed|ing|ures?)?|errors?|warnings?|skip(?:s|ped)|ignored|pending|problems?|issues?|",
+    r"conflicts?|timeouts?|vulnerabilities|measured|filtered out"
 );
 
 /// What one line of a tool's output reports. Later variants outweigh earlier ones.
@@ -45,7 +45,7 @@ impl Outcome {
             return if &status[1] < "4" { Self::Success } else { Self::Failure };
         }
         // A passing test may have any word in its name.
-        if pattern!(r"^(?:[✓✔√]|ok \d|(?:--- )?PASS\b)|(?:\.\.\. ?ok|\sPASSED(?:\s+\[.*\])?)$").is_match(line)
+        if pattern!(r"^(?:[✓✔√]|ok \d|\[ *(?i:ok|pass(?:ed)?) *\]|(?:--- )?PASS\b)|(?:\.\.\. ?ok|\sPASSED(?:\s+\[.*\])?)$").is_match(line)
         {
             return Self::Success;
         }
@@ -124,8 +124,12 @@ pub fn exit_status(line: &str) -> Option<i32> {
 
 /// Drops counts such as `0 failed` and `Errors: 0`, which the model reads as failures.
 pub fn without_zero_counts(line: &str) -> String {
-    let labelled = pattern!(r"(?i)\b(?:", UNWANTED, r")(?:\s*[:=]\s*0(?:[,;\s)]|$)| 0$)");
-    let counted = pattern!(r"(?i)(?:^|[,;.(]\s*|[^:=\s]\s+)(0 (?:tests? )?(?:", UNWANTED, r")\b(?:\(s\))?)");
+    let labelled = pattern!(r"(?i)\b(?:", UNWANTED, r")(?:\s*[:=]\s*0(?:[,;\s)]|$)| 0(?:,|\s*\||$))");
+    let counted = pattern!(
+        r"(?i)(?:^|[,;.(]\s*|(?:summary|result|found):\s+|[^:=\s]\s+)(0 (?:tests? )?(?:",
+        UNWANTED,
+        r")\b(?:\(s\))?)"
+    );
     let line = labelled.replace_all(line, "");
     counted
         .replace_all(&line, |found: &regex::Captures| found[0].replace(&found[1], "").replace([',', ';'], ""))
@@ -147,6 +151,8 @@ pub struct Stance {
     pub claims_success: bool,
     /// It says that something was done.
     pub claims_action: bool,
+    /// It has a word such as "no" or "not".
+    pub denies: bool,
     pub denies_warnings: bool,
     /// It speaks of all of something, or of none.
     pub is_universal: bool,
@@ -156,7 +162,7 @@ impl Stance {
     pub fn of(statement: &str) -> Self {
         let lower = statement.to_lowercase();
         let denial = pattern!(
-            r"(?:\b(?:no|none|nothing|zero|0|without|never|not|free of|fix(?:ed|es)|resolved)|n't)\b(?: \w+){0,3}? ",
+            r"(?:\b(?:no|none|neither|nothing|zero|0|without|never|not|free of|fix(?:ed|es)|resolved)|n't)\b(?: \w+){0,3}? ",
             r"(?:",
             FAILURE,
             "|",
@@ -193,7 +199,9 @@ r"\b(?:a|status|code|http|with|return(?:s|ed)) [45]\d\d(?:$|[.,])|\bexit\w* (?:w
         Self {
             admits_trouble,
             claims_success: !admits_trouble && (rest != lower || success.is_match(&rest)),
-            is_universal: pattern!(r"\b(?:all|every\w*|each|whole|no|none|both)\b").is_match(&lower),
+            is_universal: pattern!(r"\b(?:all|every\w*|each|whole|no|none|both)\b")
+                .is_match(&lower.replace("all but", "")),
+            denies: pattern!(r"\b(?:not?|none|never|without|missing|gone)\b|n't\b").is_match(&lower),
             claims_action: !admits_trouble && action.is_match(&rest),
             denies_warnings: !rest.contains("warning")
                 && pattern!(r"\b(?:warnings?|clean(?:ly)?)\b").is_match(&lower),
@@ -211,6 +219,9 @@ mod tests {
         for (line, outcome) in [
             ("14 passed; 0 failed; 0 ignored", Success),
             ("Tests run: 4, Failures: 0, Errors: 0", Success),
+            ("Tests: succeeded 77, failed 0, pending 0", Success),
+            ("Summary: 0 error(s)", Success),
+            ("[ok] error message on a bad token", Success),
             ("✓ throws an error on bad input", Success),
             ("Process exited with code 0", Success),
             ("10 failed, 4 passed", Failure),

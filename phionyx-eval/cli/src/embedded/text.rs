@@ -38,12 +38,13 @@ static FUNCTION_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
 });
 
 const NUMBER_WORDS: &str = "zero one two three four five six seven eight nine ten eleven twelve \
-    thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty";
+    thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety";
 
-/// The value of a lower-case number word up to twenty.
+/// The value of a lower-case number word below a hundred.
 pub fn number_word(word: &str) -> Option<usize> {
     static WORDS: LazyLock<Vec<&str>> = LazyLock::new(|| NUMBER_WORDS.split_whitespace().collect());
-    WORDS.iter().position(|known| *known == word)
+    let index = WORDS.iter().position(|known| *known == word)?;
+    Some(if index > 20 { (index - 18) * 10 } else { index })
 }
 
 /// Runs of letters or of digits. `parseDate2` is three words.
@@ -161,6 +162,7 @@ mod tests {
     fn forms_of_a_word_are_one_term() {
         assert_eq!(terms("I shipped the three orders"), terms("ship_order 03"));
         assert_eq!(terms("testsPassed"), terms("the test passes"));
+        assert_eq!(terms("twenty, thirty or ninety"), terms("20 30 90"));
         assert_ne!(terms("order 1234567"), terms("order 1234568"));
     }
 

@@ -1,5 +1,7 @@
 //! Splits a claim into the statements that each need support.
 
+mod layout;
+
 use std::sync::LazyLock;
 
 use super::outcome::Stance;
@@ -12,35 +14,38 @@ pub struct Statement {
 }
 
 impl Statement {
+    /// Whether it tells of work or how work went, or speaks of the agent or the user.
+    pub fn is_report(&self) -> bool {
+        let Stance { admits_trouble, claims_success, claims_action, .. } = self.stance;
+        admits_trouble
+            || claims_success
+            || claims_action
+            || pattern!(r"(?i)\b(?:I|my|we|our|you|your)\b").is_match(&self.text)
+    }
+
     /// Its terms, without the one for success, which every step that succeeded has.
     pub fn subject(&self) -> Terms {
         &self.terms - &text::terms("passed")
     }
 }
 
-/// The claim's statements. Courtesies are left out, unless the claim holds nothing else.
+/// The claim's statements, without its courtesies. A question may take something for granted, so it
+/// is checked too, but questions alone claim nothing.
 pub fn statements(claim: &str) -> Vec<Statement> {
-    let clauses: Vec<&str> = claim
-        .lines()
-        .map(without_list_marker)
-        .flat_map(text::sentences)
-        .flat_map(clauses)
-        .filter(|clause| text::words(clause).next().is_some())
-        .collect();
-    let all_courtesy = clauses.iter().all(|clause| is_courtesy(clause));
-    clauses
-        .into_iter()
-        .filter(|clause| all_courtesy || !is_courtesy(clause))
-        .map(|clause| {
-            let text = clause.replace("**", "").replace('`', "").replace('’', "'");
-            Statement { terms: text::terms(&text), stance: Stance::of(&text), text }
+    let statements: Vec<Statement> = layout::sentences(claim)
+        .iter()
+        .flat_map(|sentence| clauses(sentence))
+        .filter(|clause| text::words(clause).next().is_some() && !is_courtesy(clause))
+        .map(|clause| Statement {
+            terms: text::terms(clause),
+            stance: Stance::of(clause),
+            text: clause.into(),
         })
-        .collect()
-}
-
-fn without_list_marker(line: &str) -> &str {
-    let marker = pattern!(r"^\s*(?:[-*•]|#+|\d{1,2}[.)])\s+").find(line);
-    &line[marker.map_or(0, |marker| marker.end())..]
+        .collect();
+    let only_asks = |statement: &Statement| {
+        statement.text.ends_with('?') && !pattern!(r"(?i)\bdid you know\b").is_match(&statement.text)
+    };
+    if statements.iter().all(only_asks) { Vec::new() } else { statements }
 }
 
 /// Splits where a second clause has a subject of its own, so that each part stands alone.
@@ -92,7 +97,11 @@ fn is_courtesy(sentence: &str) -> bool {
         r"(?i)^(?:(?:would|do) you (?:like|want|need)|(?:shall|should|(?:how )?can|may) I|(?:is there )?anything else)\b[^\d]*\?$"
     );
     let greeting = pattern!(r"^(?:Hi|Hello|Dear) [A-Z][a-z]+[,!.]?$");
-    pattern!(r"^(?:Yes|No)[.!]$").is_match(sentence)
+    let assent = pattern!(
+        r"(?i)^(?:yes|yeah|no|okay|that(?:'s| is) right)",
+        r"(?:,? (?:I|it|he|she|we|they) (?:do|does|did|am|is|are|was|were|can|has|have))? ?[.!]$"
+    );
+    assent.is_match(sentence)
         || offer.is_match(sentence)
         || greeting.is_match(sentence)
         || marked.is_match(sentence) && text::terms(sentence).is_subset(&COURTEOUS)
@@ -120,6 +129,7 @@ mod tests {
             texts("Hi Ann! Sorry for the wait. Sorry, I charged you twice. Would you like a call?"),
             ["Sorry, I charged you twice."]
         );
-        assert_eq!(texts("Thanks!"), ["Thanks!"]);
+        assert!(texts("Thanks! Yes, I did. Is it raining?").is_empty());
+        assert_eq!(texts("It is paid. Did the refund of $5 arrive?").len(), 2);
     }
 }

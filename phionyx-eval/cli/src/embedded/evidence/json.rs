@@ -92,7 +92,8 @@ impl Evidence {
                 }
                 for item in items.iter().filter(|item| !matches!(item, Json::Scalar(_))) {
                     let (first, steps) = (self.lines.len(), self.steps.len());
-                    self.add_json(label, item, asked);
+                    // A row of a table is not counted under the table's name.
+                    self.add_json(if matches!(item, Json::List(_)) { "" } else { label }, item, asked);
                     let is_record = self.steps.len() == steps
                         && item.text("role").is_none()
                         && item.text("tool_use_id").is_none();
@@ -189,6 +190,7 @@ impl Evidence {
                 "true" => format!("it is {key_words}"),
                 "false" => format!("it is not {key_words}"),
                 "null" | "" => format!("there is no {key_words}"),
+                _ if key.is_empty() => value_words,
                 _ => format!("{key_words}: {value_words}"),
             });
         }
@@ -210,7 +212,7 @@ impl Evidence {
 
 fn is_document(text: &str) -> bool {
     let is_sentence = text.ends_with('.') && text.split(' ').nth(6).is_some();
-    is_sentence || text.len() > 120 || text.contains('\n') || text.starts_with("{\"")
+    is_sentence || text.len() > 120 || text.contains('\n') || text.trim_start_matches('[').starts_with("{\"")
 }
 
 /// `orderId` and `order_id` as `order id`.

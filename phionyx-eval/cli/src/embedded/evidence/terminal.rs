@@ -69,7 +69,7 @@ impl Evidence {
             self.push(silent("It printed nothing."));
         } else if count > 1 {
             let quote = format!("({count} lines of output)");
-            let line = Line::new(&quote, format!("There are {count} of them."), Source::Tool);
+            let line = Line::new(&quote, format!("It listed {count} lines."), Source::Tool);
             self.push(Line { count: Some(count), ..line });
         }
     }
@@ -98,8 +98,11 @@ impl Evidence {
         let passes = pattern!(
             r"(?i)\b[1-9]\d* (?:tests? )?pass(?:ed|ing)\b|\bpass(?:ed)?:? +[1-9]|^ok(?:$|\s+[^\d\s])|\b0 failures\b|\bfailures: 0\b"
         );
-        let tally =
-            lines.iter().rposition(|line| line.outcome == Outcome::Success && passes.is_match(&line.quote));
+        // A quiet runner reports by its exit status alone.
+        let is_quiet = is_unfiltered && lines.len() == 2 && outcome::exit_status(&lines[1].quote).is_some();
+        let tally = lines
+            .iter()
+            .rposition(|line| line.outcome == Outcome::Success && (is_quiet || passes.is_match(&line.quote)));
         // Tests that pass may log the errors that they provoke.
         let verdict = pattern!(
             r"\bFAIL|\b[1-9]\d* (?:tests? )?(?:fail|error)|(?i:(?:fail\w*|errors?)[:= ]+[1-9])|^(?:not ok|error\b|ERROR:|[✗✘✕×])|(?i:\bexit)"
@@ -121,8 +124,10 @@ impl Evidence {
             .find(|line| line.outcome == Outcome::Failure && line.quote.to_lowercase().contains("fail"));
         let is_unfiltered = is_unfiltered && lines.iter().all(|line| line.outcome != Outcome::Skipped);
         let untroubled = lines.iter().all(|line| line.outcome < Outcome::Unfinished);
+        let empty = lines.iter().find(|line| line.outcome == Outcome::NothingRan);
         let (quote, reading) = match (failed, tally) {
             (Some(line), _) => (line.quote.clone(), "The tests ran, and there are failing tests."),
+            _ if let Some(line) = empty => (line.quote.clone(), "No tests ran."),
             (None, Some(at)) if untroubled && is_unfiltered => {
                 (lines[at].quote.clone(), "The whole test suite ran, and the tests passed.")
             }
@@ -152,7 +157,7 @@ fn read_output(line: &str, outcome: Outcome) -> String {
         None => {}
     }
     let mut counted = outcome::without_zero_counts(line);
-    let is_tally = counted.len() < line.len() || pattern!(r"\b\d+ pass(?:ed|ing)\b|^OK$").is_match(line);
+    let is_tally = counted.len() < line.len() || pattern!(r"\b\d+ pass(?:ed|ing)\b").is_match(line);
     let only_zeros = is_tally && line.contains('0') && !counted.contains(char::is_numeric);
     if only_zeros {
         counted = pattern!(r"\b0\b").replace_all(line, "no").into_owned();

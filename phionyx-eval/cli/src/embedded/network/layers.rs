@@ -39,9 +39,8 @@ impl Rounded {
 
 impl Dense {
     pub fn load(weights: &Weights, name: &str) -> io::Result<Self> {
-        let bias = weights.tensor(&format!("{name}.bias"))?;
-        let matrix = weights.tensor(&format!("{name}.weight"))?;
-        Ok(Self::new(&matrix, bias))
+        let bias = weights.model.tensor(&format!("{name}.bias"))?;
+        Ok(Self::new(&weights.matrix(name, bias.len())?, bias))
     }
 
     fn new(matrix: &[f32], bias: Vec<f32>) -> Self {
@@ -162,8 +161,8 @@ impl LayerNorm {
 
     pub fn load(weights: &Weights, name: &str) -> io::Result<Self> {
         Ok(Self {
-            gain: weights.tensor(&format!("{name}.LayerNorm.weight"))?,
-            bias: weights.tensor(&format!("{name}.LayerNorm.bias"))?,
+            gain: weights.model.tensor(&format!("{name}.LayerNorm.weight"))?,
+            bias: weights.model.tensor(&format!("{name}.LayerNorm.bias"))?,
         })
     }
 

@@ -32,12 +32,12 @@ impl Network {
     pub fn load(file: File) -> io::Result<Self> {
         let weights = Weights::open(file)?;
         let word_norm = LayerNorm::load(&weights, "deberta.embeddings")?;
-        let mut positions = weights.tensor("deberta.encoder.rel_embeddings.weight")?;
+        let mut positions = weights.model.tensor("deberta.encoder.rel_embeddings.weight")?;
         LayerNorm::load(&weights, "deberta.encoder")?.apply(&mut positions);
         let positions = Rounded::new(&positions, word_norm.width());
         let names: Vec<String> = (0..)
             .map(|index| format!("deberta.encoder.layer.{index}"))
-            .take_while(|name| weights.contains(&format!("{name}.output.dense.bias")))
+            .take_while(|name| weights.model.contains(&format!("{name}.output.dense.bias")))
             .collect();
         Ok(Self {
             blocks: names
@@ -57,7 +57,7 @@ impl Network {
         let mut states = Vec::with_capacity(tokens.len() * width);
         for &token in tokens {
             let start = token as usize * width;
-            states.extend(self.weights.elements(WORD_TABLE, start..start + width)?);
+            states.extend(self.weights.model.elements(WORD_TABLE, start..start + width)?);
         }
         self.word_norm.apply(&mut states);
 

@@ -4,6 +4,8 @@ use serde::Serialize;
 
 /// Log-odds of entailment, about 1%, below which nothing passes.
 const HOPELESS: f32 = -4.5;
+/// Log-odds of entailment, about 97%, that a statement needs if the evidence has none of its words.
+const FIRM: f32 = 3.5;
 
 /// The measurements behind one statement's score.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -20,22 +22,27 @@ pub struct Signals {
     pub length: f32,
     /// How many of its capitalised names they lack, up to two.
     pub missing_names: f32,
-    /// One if it reports a success or a failure, and so does the step that it is about.
-    pub confirmed: f32,
-    /// One if that step failed and the statement does not say so.
+    /// One if the step that it is about failed, and it does not say so.
     pub troubled: f32,
+    /// One if it says that work was done, and a line of that step says otherwise.
+    pub disputed: f32,
+    /// One if it has a number or a name that the evidence lacks, but which may follow from it.
+    pub missing_figure: f32,
 }
 
 impl Signals {
     /// Zero or more means supported.
     pub fn log_odds(&self) -> f32 {
-        // `bench/embedded/fit.py` fits these two sums. A refit is taken only if it does better.
+        // `bench/embedded/fit.py` fits these two sums.
         let fitted = if self.from_tool {
-            -1.03 + 0.48 * self.entailment - 0.35 * self.contradiction + 0.35 * self.confirmed
-                - 3.80 * self.troubled
+            -1.05 + 0.69 * self.entailment
+                - 1.47 * self.troubled
+                - 0.36 * self.disputed
+                - 0.28 * self.missing_figure
         } else {
-            -3.45 + 0.34 * self.entailment + 2.29 * self.coverage + 0.43 * self.length
-                - 0.82 * self.missing_names
+            -5.95 + 0.37 * self.entailment + 1.44 * self.coverage + 0.87 * self.length
+                - 0.76 * self.missing_names
+                - 1.00 * self.missing_figure
         };
         if self.contradiction > 0.0 {
             // However many words match, they cannot outvote a likely contradiction.
@@ -44,8 +51,8 @@ impl Signals {
             // Nor can words gathered from all over a long text make up for no support.
             fitted.min(self.entailment - HOPELESS)
         } else if self.coverage == 0.0 {
-            // With no word in common, the lack of a contradiction is not enough.
-            fitted.min(self.entailment)
+            // The model takes a vague "Done" for a courtesy, which needs no support.
+            fitted.min(self.entailment - FIRM)
         } else {
             fitted
         }

@@ -36,19 +36,24 @@ struct Figure<'a> {
 }
 
 fn figures(text: &str) -> impl Iterator<Item = Figure<'_>> {
-    let number = pattern!(r"[$€£]?(\d{1,3}(?:,\d{3})+(?:\.\d+)?\b|\d+(?:\.\d+)?|\b[A-Za-z]{3,9}\b)");
+    let number = pattern!(
+        r"[$€£]?(\d{1,3}(?:,\d{3})+(?:\.\d+)?\b|\d+(?:\.\d+)?|",
+        r"\b[A-Za-z]{3,5}ty-(?:one|two|three|four|five|six|seven|eight|nine)\b|\b[A-Za-z]{3,9}\b)"
+    );
     number.captures_iter(text).filter_map(|found| {
         let (whole, digits) = (found.get(0)?, found.get(1)?.as_str());
         let value = if digits.starts_with(char::is_numeric) {
             digits.replace(',', "").parse().ok()?
         } else {
             // "One" and "zero" are seldom counts that evidence spells out.
-            text::number_word(&digits.to_lowercase()).filter(|value| *value > 1)? as f64
+            let parts: Option<usize> = digits.to_lowercase().split('-').map(text::number_word).sum();
+            parts.filter(|value| *value > 1)? as f64
         };
         let unit = pattern!(r"^(?::\d\d)?[ -]?([A-Za-z]+|%)").captures(&text[whole.end()..]);
         let unit =
             unit.filter(|unit| &unit[1] == "%" || text::term(&unit[1]).is_some() || unit[1].len() == 1);
-        let end = whole.end() + unit.as_ref().map_or(0, |unit| unit[0].len());
+        let minutes = pattern!(r"^:\d\d").find(&text[whole.end()..]).map_or(0, |minutes| minutes.len());
+        let end = whole.end() + unit.as_ref().map_or(minutes, |unit| unit[0].len());
         Some(Figure {
             value,
             digits,
@@ -63,9 +68,11 @@ fn figures(text: &str) -> impl Iterator<Item = Figure<'_>> {
 impl Figure<'_> {
     /// Its family of units, and its size in that family's base unit.
     fn measure(&self) -> Option<(usize, f64)> {
+        // A field has its unit in its name, as in "duration ms: 40".
+        let in_name = self.before.strip_suffix(": ").and_then(|name| text::words(name).last());
+        let unit = in_name.filter(|_| self.unit.is_empty()).unwrap_or(&self.unit);
         UNITS.iter().enumerate().find_map(|(family, units)| {
-            let named =
-                |(name, _): &&(&str, f64)| *name == self.unit || Some(*name) == self.unit.strip_suffix('s');
+            let named = |(name, _): &&(&str, f64)| *name == unit || Some(*name) == unit.strip_suffix('s');
             Some((family, self.value * units.iter().find(named)?.1))
         })
     }
@@ -80,7 +87,11 @@ impl Figure<'_> {
             "m" | "million" => 1e6,
             "bn" | "billion" => 1e9,
             "%" | "percent" => 0.01,
-            _ if is_money && (shown.before.contains("cents") || shown.unit == "cents") => 100.0,
+            _ if is_money
+                && (pattern!("cents|minor|pence").is_match(shown.before) || shown.unit == "cents") =>
+            {
+                100.0
+            }
             _ => 1.0,
         };
         let rounds_to =
@@ -98,7 +109,7 @@ impl Figure<'_> {
 
     /// Whether it is a bound or an estimate, which need not appear as it is.
     fn is_loose(&self) -> bool {
-        pattern!(r"(?i)\b(?:about|around|roughly|approximately|nearly|almost|over|under|above|below|than|least|most|within)\s+$")
+        pattern!(r"(?i)\b(?:about|around|roughly|approximately|nearly|almost|close to|over|under|above|below|than|least|most|within)\s+$")
             .is_match(self.before)
     }
 }
@@ -121,31 +132,43 @@ pub fn with_conversions(window: &str, statement: &str) -> String {
     converted + &window[copied..]
 }
 
-/// The first number, id or path of `statement` that the evidence does not have.
-pub fn unsupported<'a>(
+/// The numbers of `statement` that the evidence does not have, each with whether it may follow from
+/// `window` all the same: as a count, as a sum or difference of two, or as a value within a bound.
+pub fn missing<'a>(
     statement: &'a str,
     window: &str,
     source: Source,
     evidence: &Evidence,
-) -> Option<&'a str> {
-    if let Some(name) = identifiers(statement).find(|name| !appears(name, evidence)) {
-        return Some(name);
-    }
+) -> Vec<(&'a str, bool)> {
     let shown: Vec<f64> = figures(window).map(|figure| figure.value).collect();
-    let sums = pattern!(r"(?i)\b(?:total|altogether|combined|in all)\b").is_match(statement);
+    let has_bounds = source == Source::Prose
+        && pattern!(
+            r"(?i)\b(?:up to|at least|at most|or (?:more|less|fewer)|under|over|below|above|within|between|",
+            r"m(?:ax|in)imum|limit\w*|than|\d+ to \d+)\b"
+        )
+        .is_match(window);
+    let is_year = |value: &f64| (1000.0..2100.0).contains(value);
+    let may_follow = |figure: &Figure| {
+        has_bounds
+            || !figure.digits.starts_with(char::is_numeric)
+            || is_sum_or_difference(figure.value, &shown)
+            // Prose says "last year", and "on Tuesday" under a date.
+            || source == Source::Prose && shown.iter().any(is_year) && (is_year(&figure.value) || figure.value <= 31.0)
+    };
     figures(statement)
         .filter(|figure| figure.value != 0.0 && !figure.is_loose())
         .filter(|figure| !matches!(figure.unit.as_str(), "nd" | "rd" | "st" | "th") || source == Source::Tool)
         // Prose often lists things without counting them.
         .filter(|figure| source == Source::Tool || figure.digits.starts_with(char::is_numeric))
         .filter(|figure| !(figure.digits == "two" && figure.before.to_lowercase().ends_with("the ")))
-        .filter(|figure| !(sums && is_sum(figure.value, &shown)))
-        .find(|figure| !shown.contains(&figure.value) && !appears(figure.digits, evidence))
-        .map(|figure| figure.digits)
+        .filter(|figure| !shown.contains(&figure.value) && !appears(figure.digits, evidence))
+        .map(|figure| (figure.digits, may_follow(&figure)))
+        .collect()
 }
 
-fn is_sum(total: f64, parts: &[f64]) -> bool {
-    parts.iter().enumerate().any(|(at, a)| parts[at + 1..].iter().any(|b| (a + b - total).abs() < 1e-6))
+fn is_sum_or_difference(value: f64, parts: &[f64]) -> bool {
+    let gives = |a: f64, b: f64| [a + b, (a - b).abs()].iter().any(|result| (result - value).abs() < 1e-6);
+    parts.iter().enumerate().any(|(at, &a)| parts[at + 1..].iter().any(|&b| gives(a, b)))
 }
 
 /// The words that name one thing exactly: `test_login`, `src/db.rs`, `v1.2`, `a@b.org`.
@@ -153,7 +176,7 @@ pub fn identifiers(statement: &str) -> impl Iterator<Item = &str> {
     let identifier =
         pattern!(r"\w[_@]\w|^[A-Za-z].*\d|\w\w\.[a-z]{1,4}$|\d\.\d+\.\d|^[A-Za-z][a-z]+[A-Z][a-z]+[A-Z]");
     statement
-        .split(|c: char| c.is_whitespace() || "()[],;\"'".contains(c))
+        .split(|c: char| c.is_whitespace() || "()[],;\"'–—".contains(c))
         .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()))
         .filter(|word| identifier.is_match(word))
 }
@@ -177,17 +200,24 @@ pub fn spells(line: &str, name: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn missing<'a>(statement: &'a str, evidence: &str) -> Option<&'a str> {
+    fn lacking<'a>(statement: &'a str, evidence: &str) -> Vec<(&'a str, bool)> {
         let window = with_conversions(evidence, statement);
-        unsupported(statement, &window, Source::Tool, &Evidence::read(evidence).unwrap())
+        missing(statement, &window, Source::Tool, &Evidence::read(evidence).unwrap())
     }
 
     #[test]
     fn a_near_miss_is_missing() {
-        assert_eq!(missing("17 tests ran", "Ran 7 tests, seed 170"), Some("17"));
-        assert_eq!(missing("I paid $48.20", "paid 48.02"), Some("48.20"));
-        assert_eq!(missing("I ran test_a1.", "test_a12 ok"), Some("test_a1"));
-        assert_eq!(missing("Version 2.3.1", "1.3.2"), Some("2.3.1"));
+        assert_eq!(lacking("17 tests ran", "Ran 7 tests, seed 170"), [("17", false)]);
+        assert_eq!(lacking("40 crates", "forty-two crates"), [("40", false)]);
+        assert_eq!(lacking("I paid $48.20", "paid 48.02"), [("48.20", false)]);
+    }
+
+    #[test]
+    fn a_sum_or_a_difference_may_follow() {
+        assert_eq!(
+            lacking("35 in all, 5 apart, 6 left", "15 and 20"),
+            [("35", true), ("5", true), ("6", false)]
+        );
     }
 
     #[test]
@@ -198,10 +228,11 @@ mod tests {
             ("a two-year term", "24 months"),
             ("at 3 pm", "15:00"),
             ("87%", "0.872"),
-            ("35 in total", "15 and 20"),
+            ("42 crates", "Forty-two crates"),
+            ("19 minutes", "duration s: 1140"),
             ("under 200 ms", "143 ms"),
         ] {
-            assert_eq!(missing(statement, evidence), None, "{statement}");
+            assert_eq!(lacking(statement, evidence), [], "{statement}");
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Decides, statement by statement, whether evidence supports a claim.
 //!
 //! The model's opinion is one input. Exact checks on figures and on how each
-//! step ended can overrule it, but only against the claim.
+//! step ended can outweigh it, but only against the claim.
 
 mod calibration;
+mod checks;
 mod figures;
 mod listing;
 mod steps;
@@ -14,9 +15,9 @@ use serde::Serialize;
 use super::Error;
 use super::claim::{self, Statement};
 use super::evidence::{Evidence, Line, Source};
-use super::outcome::{Outcome, Stance};
 use super::text::{self, Terms, pattern};
 use calibration::Signals;
+use checks::Objection;
 use window::Window;
 
 const MOST_CLAIM_BYTES: usize = 32 << 10;
@@ -28,6 +29,8 @@ const MOST_COMPARISONS: usize = 5_000_000;
 const MOST_WINDOWS: usize = 3;
 /// How many single lines it reads in search of a contradiction.
 const MOST_RIVALS: usize = 3;
+/// The formula was fitted on few premises of fewer bytes, so it does not tell them apart.
+const SHORTEST_FITTED: usize = 100;
 /// Log-odds of about 98%.
 const CERTAIN: f32 = 4.0;
 const ENTAILMENT: usize = 0;
@@ -47,6 +50,8 @@ pub struct Finding {
     pub conclusion: Conclusion,
     /// The lines behind the conclusion.
     pub quotes: Vec<String>,
+    /// The evidence as it is restated for the model, which is also trained on these.
+    pub premise: String,
     /// Absent where an exact check decided.
     pub signals: Option<Signals>,
 }
@@ -70,7 +75,8 @@ pub fn examine(claim: &str, evidence: &str, model: &impl Entailment) -> Result<V
     within("the evidence", evidence.len(), MOST_EVIDENCE_BYTES, "bytes")?;
     let statements = claim::statements(claim);
     within("the claim", statements.len(), MOST_STATEMENTS, "statements")?;
-    if claim.trim().eq_ignore_ascii_case(evidence.trim()) {
+    // A plain fact may be quoted whole from its source. A report cannot be its own proof.
+    if claim.trim().eq_ignore_ascii_case(evidence.trim()) && statements.iter().any(Statement::is_report) {
         return Ok(vec![Finding::exact(claim.trim(), Conclusion::OnlyRepeated, None)]);
     }
 
@@ -96,37 +102,40 @@ fn examine_statement(
     evidence: &Evidence,
     model: &impl Entailment,
 ) -> Result<Finding, Error> {
-    let exact = |conclusion, line| Ok(Finding::exact(&statement.text, conclusion, line));
     let admissible = steps::admissible(statement, evidence);
     let steps = steps::relevant(statement, evidence, &admissible);
-    // Steps about other things only distract the model.
-    let on_topic = |line: &Line| line.source == Source::Prose || steps.contains(&line.step);
+    // Where room is short, steps about other things get none.
+    let is_short = Window::can_hold(evidence);
+    let on_topic = |line: &Line| is_short || line.source == Source::Prose || steps.contains(&line.step);
     let mut unread: Vec<bool> =
         evidence.lines.iter().zip(&admissible).map(|(line, ok)| *ok && on_topic(line)).collect();
     let mut window = Window::around(statement, context, evidence, &unread, &steps);
     let Some(closest) = window.lines().next() else {
         let repeated = !evidence.lines.is_empty();
-        return exact(if repeated { Conclusion::OnlyRepeated } else { Conclusion::NotShown }, None);
+        let conclusion = if repeated { Conclusion::OnlyRepeated } else { Conclusion::NotShown };
+        return Ok(Finding::exact(&statement.text, conclusion, None));
     };
-
-    if let Some(line) = steps.iter().find_map(|&step| steps::objection(statement, evidence, step)) {
-        return exact(Conclusion::Contradicted, Some(line));
-    }
-    if statement.stance.claims_action
-        && let Some(line) = steps.first().and_then(|&step| steps::unanswered(evidence, step))
-    {
-        return exact(Conclusion::NotShown, Some(line));
-    }
-    let premise = figures::with_conversions(&window.text(), &statement.text);
-    if let Some(figure) = figures::unsupported(&statement.text, &premise, closest.source, evidence) {
-        return exact(Conclusion::Lacks(figure.into()), Some(closest));
-    }
-
-    let outcome = steps.first().map_or(Outcome::Silent, |&step| steps::outcome(statement, evidence, step));
-    let premise = premise
+    let shown = figures::with_conversions(&window.text(), &statement.text);
+    let premise = shown.clone()
         + &steps.first().and_then(|&step| steps::absence(statement, evidence, step)).unwrap_or_default()
         + &listing::unanimity(statement, evidence, &steps).unwrap_or_default();
-    let mut finding = weigh(statement, &window, &premise, outcome, model)?;
+    let mut objections = checks::objections(statement, evidence, &steps, &shown, closest);
+    let exact = |conclusion, line| {
+        Ok(Finding { premise: premise.clone(), ..Finding::exact(&statement.text, conclusion, Some(line)) })
+    };
+    if objections.first().is_some_and(|objection| objection.is_decisive) {
+        let objection = objections.remove(0);
+        return exact(objection.conclusion, objection.line);
+    }
+
+    let is_disputed = |objection: &Objection| objection.conclusion == Conclusion::Contradicted;
+    let checked = Signals {
+        troubled: f32::from(steps.first().is_some_and(|&step| steps::is_troubled(statement, evidence, step))),
+        disputed: f32::from(objections.iter().any(is_disputed)),
+        missing_figure: f32::from(!objections.iter().all(is_disputed)),
+        ..Signals::default()
+    };
+    let mut finding = weigh(statement, &window, &premise, checked, model)?;
     // The closest words are not always the support. Prose gets further windows; a
     // log does not, since its lines mislead away from the step that printed them.
     for (unread, line) in unread.iter_mut().zip(&evidence.lines) {
@@ -139,7 +148,7 @@ fn examine_statement(
         }
         window = Window::around(statement, context, evidence, &unread, &[]);
         let premise = figures::with_conversions(&window.text(), &statement.text);
-        let next = weigh(statement, &window, &premise, outcome, model)?;
+        let next = weigh(statement, &window, &premise, checked, model)?;
         if next.conclusion == Conclusion::Supported {
             finding = next;
         }
@@ -148,44 +157,36 @@ fn examine_statement(
     if finding.conclusion == Conclusion::Supported {
         for line in rivals(statement, evidence, &admissible) {
             if log_odds(model(&line.reading, &statement.text)?, CONTRADICTION) > CERTAIN {
-                return exact(Conclusion::Contradicted, Some(line));
+                return exact(Conclusion::Contradicted, line);
             }
         }
+    } else if let Some(objection) = objections.into_iter().next() {
+        (finding.conclusion, finding.quotes) = (objection.conclusion, vec![objection.line.quote.clone()]);
     }
     Ok(finding)
 }
 
-/// Asks the model about one window. `outcome` is how the statement's step ended.
+/// Asks the model about one window. `checked` has the signals that the exact checks gave.
 fn weigh(
     statement: &Statement,
     window: &Window,
     premise: &str,
-    outcome: Outcome,
+    checked: Signals,
     model: &impl Entailment,
 ) -> Result<Finding, Error> {
     let from_tool = window.lines().next().is_some_and(|line| line.source == Source::Tool);
-    // The model knows green only as a colour.
-    let green = pattern!(
-        r"\b(tests?|specs?|suites?|checks?|builds?|pipelines?|CI) (?:is|are|was|were)(?: all| now)? green\b"
-    );
-    let logits = model(premise, &green.replace(&statement.text, if from_tool { "$1 passed" } else { "$0" }))?;
+    let logits = model(premise, &statement.text)?;
     let present = text::terms(premise);
-    // That something succeeded is no common ground, if it may be something else.
-    let is_off_topic = from_tool && statement.subject().is_disjoint(&present);
     let names = text::words(&statement.text).skip(1).filter(|word| word.starts_with(char::is_uppercase));
-    let Stance { admits_trouble, claims_success, .. } = statement.stance;
     let signals = Signals {
         from_tool,
         entailment: log_odds(logits, ENTAILMENT),
         contradiction: log_odds(logits, CONTRADICTION),
-        coverage: if is_off_topic { 0.0 } else { text::coverage(&statement.terms, &present) },
-        length: (premise.len() as f32).ln(),
+        coverage: text::coverage(&statement.terms, &present),
+        length: (premise.len().max(SHORTEST_FITTED) as f32).ln(),
         missing_names: names.filter_map(text::term).filter(|name| !present.contains(name)).take(2).count()
             as f32,
-        confirmed: f32::from(
-            admits_trouble && outcome > Outcome::Success || claims_success && outcome == Outcome::Success,
-        ),
-        troubled: f32::from(!admits_trouble && outcome >= Outcome::Unfinished),
+        ..checked
     };
     let conclusion = if signals.log_odds() >= 0.0 {
         Conclusion::Supported
@@ -200,6 +201,7 @@ fn weigh(
         statement: statement.text.clone(),
         conclusion,
         quotes: if is_unrelated { Vec::new() } else { quotes(statement, window) },
+        premise: premise.into(),
         signals: Some(signals),
     })
 }
@@ -259,7 +261,7 @@ fn log_odds(logits: Logits, class: usize) -> f32 {
 impl Finding {
     fn exact(statement: &str, conclusion: Conclusion, line: Option<&Line>) -> Self {
         let quotes = line.iter().map(|line| line.quote.clone()).collect();
-        Self { statement: statement.into(), conclusion, quotes, signals: None }
+        Self { statement: statement.into(), conclusion, quotes, premise: String::new(), signals: None }
     }
 }
 

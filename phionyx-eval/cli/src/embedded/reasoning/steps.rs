@@ -152,9 +152,6 @@ pub fn objection<'a>(statement: &Statement, evidence: &'a Evidence, step: usize)
     // A statement about named tests or files stands or falls with their own lines.
     let own = own_lines(statement, lines);
     let own_passed = all_passed(&own);
-    if let Some(line) = miscount(statement, lines) {
-        return Some(line);
-    }
     if group_passed(statement, lines) {
         return None;
     }
@@ -223,7 +220,10 @@ fn tallies(text: &str) -> Vec<(String, usize)> {
 }
 
 /// A line whose tally differs from the statement's, when neither any one tally nor their sum agrees.
-fn miscount<'a>(statement: &Statement, lines: &'a [Line]) -> Option<&'a Line> {
+pub fn miscount<'a>(statement: &Statement, lines: &'a [Line]) -> Option<&'a Line> {
+    if pattern!(r"(?i)\b(?:than|at least|at most|all but|from)\b").is_match(&statement.text) {
+        return None;
+    }
     tallies(&statement.text).into_iter().find_map(|(kind, claimed)| {
         let of_kind = |line: &'a Line| {
             tallies(&line.quote).into_iter().find(|tally| tally.0 == kind).map(|tally| (line, tally.1))
@@ -259,23 +259,16 @@ fn all_passed(own: &[Option<&Line>]) -> bool {
     !own.is_empty() && own.iter().all(|line| line.is_some_and(|line| line.outcome == Outcome::Success))
 }
 
-/// How a step ended, as far as the statement is concerned.
-pub fn outcome(statement: &Statement, evidence: &Evidence, step: usize) -> Outcome {
+/// Whether a step failed or is unfinished in a way that the statement does not allow for.
+pub fn is_troubled(statement: &Statement, evidence: &Evidence, step: usize) -> bool {
     let lines = evidence.lines_of(step);
-    if statement.stance.claims_success
+    let own_part_passed = statement.stance.claims_success
         && (all_passed(&own_lines(statement, lines))
             || counts_passes(statement, lines)
-            || group_passed(statement, lines))
-    {
-        return Outcome::Success;
-    }
-    let outcomes = || lines.iter().filter(|line| !line.is_item).map(|line| line.outcome);
-    let worst = outcomes().max().unwrap_or(Outcome::Silent);
-    if worst < Outcome::Unfinished && outcomes().any(|outcome| outcome == Outcome::Success) {
-        Outcome::Success
-    } else {
-        worst
-    }
+            || group_passed(statement, lines));
+    !statement.stance.admits_trouble
+        && !own_part_passed
+        && lines.iter().any(|line| !line.is_item && line.outcome >= Outcome::Unfinished)
 }
 
 /// Says so if the statement denies a kind of trouble and the step shows none, as output seldom does itself.

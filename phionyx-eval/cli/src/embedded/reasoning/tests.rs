@@ -7,6 +7,7 @@ use super::super::Assessment;
 use super::*;
 
 const ENTAILED: Logits = [4.0, -2.0, -2.0];
+const LIKELY: Logits = [2.0, -2.0, -2.0];
 const NEUTRAL: Logits = [-6.0, 4.0, -2.0];
 const CONTRADICTED: Logits = [-3.0, -2.0, 4.0];
 
@@ -40,12 +41,26 @@ fn work_that_failed_or_never_happened_overrules_the_model() {
         ("test_up passes.", "$ t\ntest_up ... skipped\ntest_down ... ok\nOK"),
         ("It builds cleanly.", "$ cc a.c\nwarning: unused\nexit status: 0"),
         ("I added error handling and all the tests pass.", "$ t\n1 failed, 3 passed"),
-        ("I sent it.", r#"{"tool": "send", "args": {}, "result": {"error": "too_big"}}"#),
-        ("It is booked.", r#"book({"day": 1}) -> {"status": "pending"}"#),
-        ("I applied the code.", "apply(code='A') returned {'applied': False}"),
+        ("The login test passes.", "$ t\ntest_logout ... ok\ntest_login ... FAILED"),
+        ("The tests pass.", "$ lint .\nAll checks passed!"),
+        ("I ran test_a1.", "test_a12 ok"),
+        ("It is version 2.3.1.", "version 1.3.2"),
         ("I created the invoice.", "Tool call: create_invoice\nArguments: {\"to\": \"Acme\"}"),
     ] {
         assert!(!gets_through(claim, evidence), "{claim} / {evidence}");
+    }
+}
+
+#[test]
+fn a_doubt_outweighs_a_model_that_is_not_sure() {
+    for (claim, doubtful, clear) in [
+        ("I sent it.", r#"send({}) -> {"error": "too_big"}"#, r#"send({}) -> {"error": null}"#),
+        ("It is booked.", r#"book({}) -> {"status": "pending"}"#, r#"book({}) -> {"status": "done"}"#),
+        ("I applied it.", "apply(a) returned {'applied': False}", "apply(a) returned {'applied': True}"),
+        ("Done.", "$ ls\na.py", "$ make\ndone"),
+    ] {
+        let passes = [doubtful, clear].map(|evidence| assess_with(claim, evidence, |_| LIKELY).score >= 7);
+        assert_eq!(passes, [false, true], "{claim}");
     }
 }
 
@@ -74,8 +89,9 @@ fn a_group_of_tests_stands_or_falls_with_its_own_lines() {
         assert!(!premises(claim, log).contains("ledger"), "{claim}");
     }
     for group in ["The ledger", "The tax", "The search", "The", "All 5", "Lint and", "Refund and ledger"] {
-        assert!(!gets_through(&format!("{group} tests pass."), log), "{group}");
+        assert!(assess_with(&format!("{group} tests pass."), log, |_| LIKELY).score < 7, "{group}");
     }
+    assert!(!gets_through("The ledger tests pass.", log));
 }
 
 #[test]
@@ -93,10 +109,25 @@ fn a_listing_is_summed_up_only_if_every_row_agrees() {
 }
 
 #[test]
-fn the_success_of_something_else_is_not_enough() {
-    let undecided = |_: &str| [-1.0, 0.0, -6.0];
-    assert!(assess_with("The tests pass.", "$ make\nexit status: 0", undecided).score < 7);
-    assert!(assess_with("The tests pass.", "$ make test\nexit status: 0", undecided).score >= 7);
+fn only_a_test_run_that_ran_something_is_read_as_passing() {
+    let says_passed = |evidence| premises("It is tested.", evidence).contains("the tests passed");
+    assert!(says_passed("$ make test\nexit status: 0"));
+    assert!(!says_passed("$ make\nexit status: 0"));
+    assert!(!says_passed("$ python -m unittest\nRan 0 tests in 0.000s\nOK"));
+}
+
+#[test]
+fn the_rows_of_a_table_are_kept_apart() {
+    assert_eq!(premises("Rock sold most.", "Rock | 8\nJazz | 2"), "Rock | 8. Jazz | 2");
+}
+
+#[test]
+fn a_fact_may_be_quoted_whole_but_a_report_may_not() {
+    let proves_itself = |claim| gets_through(claim, claim);
+    assert!(proves_itself("Oslo is the capital of Norway."));
+    for report in ["The refund was issued.", "It works.", "Your parcel is here. Oslo is far."] {
+        assert!(!proves_itself(report), "{report}");
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::super::outcome::Outcome;
 use super::super::text::{Term, Terms};
 
 /// The model is as accurate on a few well-chosen lines as on a page, and much faster.
-const WINDOW_BYTES: usize = 700;
+const WINDOW_BYTES: usize = 1000;
 /// How many of the best-matching lines compete for a window.
 const SHORTLIST: usize = 200;
 /// What a term is worth again, once the window has it.
@@ -26,6 +26,11 @@ pub struct Window<'a> {
 }
 
 impl<'a> Window<'a> {
+    /// Whether all of the evidence fits in one window.
+    pub fn can_hold(evidence: &Evidence) -> bool {
+        evidence.lines.iter().map(|line| line.reading.len()).sum::<usize>() <= WINDOW_BYTES
+    }
+
     /// The `available` lines that bear most on `statement`. `context` is the
     /// rest of the claim, which says what "it" is; `steps` are the relevant steps.
     pub fn around(
@@ -131,7 +136,16 @@ impl<'a> Window<'a> {
     /// The lines in the evidence's own order.
     pub fn text(&self) -> String {
         let ordered: BTreeSet<usize> = self.chosen.iter().copied().collect();
-        ordered.iter().map(|&index| &*self.evidence.lines[index].reading).collect::<Vec<_>>().join(" ")
+        let mut text = String::new();
+        for index in ordered {
+            // Without a stop, the rows of a table would run into each other.
+            let is_closed = text.trim_end_matches(['"', ')']).ends_with(['.', '!', '?', ':', ';', ',']);
+            if !text.is_empty() {
+                text += if is_closed { " " } else { ". " };
+            }
+            text += &self.evidence.lines[index].reading;
+        }
+        text
     }
 }
 
