@@ -23,14 +23,14 @@ def table_rows(distances):
 
 
 class Network:
-    def __init__(self, rank, first_adapted, model=MODEL):
-        self.tokenizer = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
+    def __init__(self, rank, first_adapted):
+        self.tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
         self.tokenizer.no_truncation()
         self.tokenizer.no_padding()
-        weights = load_file(hf_hub_download(model, "model.safetensors"))
+        weights = load_file(hf_hub_download(MODEL, "model.safetensors"))
         self.weights = {name: tensor.bfloat16() for name, tensor in weights.items()}
-        self.layers = [name.removesuffix(".intermediate.dense.bias") for name in weights if "intermediate.dense.bias" in name]
-        self.layers.sort(key=lambda name: int(name.split(".")[-1]))
+        depth = sum(name.endswith("intermediate.dense.bias") for name in weights)
+        self.layers = [f"deberta.encoder.layer.{index}" for index in range(depth)]
         self.adapter = {}
         for name in [f"{layer}.{part}" for layer in self.layers[first_adapted:] for part in ADAPTED] + ["pooler.dense"]:
             outputs, inputs = self.weights[f"{name}.weight"].shape

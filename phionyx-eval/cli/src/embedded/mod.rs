@@ -4,8 +4,8 @@
 //! lines. `reasoning` weighs each statement against them, asking the model
 //! (`tokenizer`, `network`), and `assessment` words the result.
 //!
-//! A change that can alter a score or a rationale needs a new logic version in
-//! the library's `client/embedded.rs`, or recordings would outlive it.
+//! A change that can alter a score or a rationale, a new adapter included, needs a new
+//! logic version in the library's `client/embedded.rs`, or recordings would outlive it.
 
 mod assessment;
 mod claim;
@@ -98,12 +98,13 @@ mod tests {
     #[ignore = "downloads the embedded model (370 MB)"]
     fn the_forward_pass_agrees_with_pytorch() {
         let model = Model::load(None).unwrap();
+        // The logits are the stock class's, with the adapter added to its weights.
         // The long premise reaches the positions that share rows of the table.
         let long =
             format!("The café sells 12 kinds of tea. {}", "It rained on the quay all day. ".repeat(40));
         for (premise, hypothesis, expected) in [
-            ("14 passed; 0 failed", "All tests pass.", [-0.6, 1.61, -1.21]),
-            (&*long, "The café sells tea.", [5.26, -2.31, -2.68]),
+            ("14 passed; 0 failed", "All tests pass.", [1.19, 0.35, -1.73]),
+            (&*long, "The café sells tea.", [5.29, -2.71, -2.35]),
         ] {
             let logits = model.infer(premise, hypothesis).unwrap();
             let close =

@@ -69,6 +69,9 @@ fn claims_tests_pass(statement: &Statement) -> bool {
 
 /// Whether a line may come from a test run. The model takes a clean build or lint for one.
 fn shows_tests(line: &Line) -> bool {
-    pattern!(r"(?i:test|spec|suite|assert|\d (?:pass|fail|ok|example|run|scenario|check)|pass\w*[: =]+\d|\bok\b)|PASS|[✓✔√]")
-        .is_match(&line.quote)
+    pattern!(
+        r"(?i:test|spec|suite|assert|\d (?:pass|fail|ok|example|run|scenario|check)|",
+        r"pass\w*[: =]+\d|\bok\b)|PASS|[✓✔√]"
+    )
+    .is_match(&line.quote)
 }
