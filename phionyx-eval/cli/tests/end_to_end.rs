@@ -31,6 +31,9 @@ fn stopped_server() -> (&'static str, &'static str) {
 fn a_new_crate_gets_real_verdicts_replays_them_and_verifies_the_chain() {
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap();
     let (sandbox, url) = (Sandbox::new(), format!("file://{}", checkout.display()));
+    // In a shared target folder, `cargo install` would take an earlier commit's build for this one's.
+    let mut clean = sandbox.cargo("clean --release -p phionyx-eval -p phionyx-eval-cli --manifest-path");
+    run(clean.arg(checkout.join("Cargo.toml"))).exits(0);
     run(&mut sandbox.cargo(&format!("install --locked --root . --git {url} phionyx-eval-cli"))).exits(0);
     let command = sandbox.path("bin/phionyx-eval");
 
