@@ -1,88 +1,126 @@
 //! Undoes a reply's Markdown, so that each sentence can be read by itself.
 
+use super::super::Error;
 use super::super::text::{self, pattern};
+
+/// Leads and a table's header are repeated, so a short claim can make a great many.
+const MOST_SENTENCES: usize = 1000;
 
 /// The sentences of `claim`. A heading or lead-in is no sentence of its own: it is
 /// put before each item, row or code block under it, or before the next sentence.
-pub fn sentences(claim: &str) -> Vec<String> {
+pub fn sentences(claim: &str) -> Result<Vec<String>, Error> {
     let mut reader = Reader::default();
-    let mut lines = claim.lines().map(str::trim).peekable();
-    let is_fence = |line: &str| pattern!(r"^```[\w+-]*$").is_match(line);
+    let mut lines = claim.lines().peekable();
+    let is_fence = |line: &str| pattern!(r"^\s*(?:```|~~~)[\w+-]*\s*$").is_match(line);
     let is_rule = |line: &&str| pattern!(r"^[|:\s]*-[-|:\s]*$").is_match(line);
     while let Some(line) = lines.next() {
         if is_fence(line) {
-            let code: Vec<&str> = lines.by_ref().take_while(|line| !is_fence(line)).collect();
-            reader.add_item(&code.join(" "));
+            let code: Vec<&str> = lines.by_ref().take_while(|line| !is_fence(line)).map(str::trim).collect();
+            reader.add_item(&code.join(" "))?;
         } else if line.contains('|') && lines.next_if(is_rule).is_some() {
             let mut rows = std::iter::from_fn(|| lines.next_if(|row| row.contains('|'))).peekable();
             if rows.peek().is_none() {
-                reader.add_item(line);
+                reader.add_item(line)?;
             }
-            rows.for_each(|row| reader.add_item(&labelled_cells(line, row)));
+            rows.try_for_each(|row| reader.add_item(&labelled_cells(line.trim(), row.trim())))?;
         } else {
-            reader.add_line(line);
+            reader.add_line(line)?;
         }
     }
-    reader.end_lead();
-    reader.sentences
+    reader.end_leads(Level::Heading(0))?;
+    Ok(reader.sentences)
+}
+
+/// A line ends the leads of its own level and of deeper ones.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Level {
+    /// With its number of `#`.
+    Heading(usize),
+    BoldLine,
+    Paragraph,
+    /// With its indentation.
+    Item(usize),
+}
+
+struct Lead {
+    text: String,
+    level: Level,
+    is_used: bool,
 }
 
 #[derive(Default)]
 struct Reader {
     sentences: Vec<String>,
-    /// The headings and lead-ins in force, each ending in a colon and a space.
-    lead: String,
-    is_lead_used: bool,
+    /// The headings and lead-ins in force, the outermost first.
+    leads: Vec<Lead>,
+    /// Whether the last line was an item with no marker.
+    in_bare_list: bool,
 }
 
 impl Reader {
-    fn add_line(&mut self, line: &str) {
-        let marker = pattern!(r"^(?:[-*•>]|#+|\d{1,2}[.)])\s+").find(line).map_or("", |found| found.as_str());
-        let rest = &line[marker.len()..];
-        let is_heading =
-            marker.starts_with('#') || marker.is_empty() && pattern!(r"^\*\*[^*.!]+\*\*$").is_match(rest);
+    fn add_line(&mut self, line: &str) -> Result<(), Error> {
+        let marker = pattern!(r"^\s*(?:[-+*•>]|#+|\d{1,2}[.)]|[a-z]\))\s+").find(line);
+        let (marker, rest) = line.split_at(marker.map_or(0, |found| found.end()));
+        let level = match marker.matches('#').count() {
+            0 if !marker.is_empty() => Level::Item(marker.len() - marker.trim_start().len()),
+            0 if pattern!(r"^\s*\*\*[^*.!]+\*\*\s*$").is_match(rest) => Level::BoldLine,
+            0 => Level::Paragraph,
+            depth => Level::Heading(depth),
+        };
         let plain = without_marks(rest);
+        let in_bare_list = std::mem::take(&mut self.in_bare_list);
         if text::words(&plain).next().is_none() {
-            return;
+            return Ok(());
         }
-        if is_heading || plain.ends_with(':') {
-            let mut sentences = text::sentences(&plain);
-            let lead = sentences.pop().unwrap_or_default();
-            self.add(&sentences);
-            if self.is_lead_used {
-                self.end_lead();
-            }
-            self.lead += &format!("{}: ", lead.trim_end_matches(':'));
-        } else if marker.is_empty() {
-            if self.is_lead_used {
-                self.end_lead();
-            }
-            self.add(&text::sentences(&plain));
-            self.end_lead();
-        } else {
-            self.add_item(rest);
+        let mut sentences = text::sentences(&plain);
+        let is_lead = level < Level::Paragraph || plain.ends_with(':');
+        let lead = if is_lead { sentences.pop() } else { None };
+        let follows_lead = in_bare_list || self.leads.last().is_some_and(|lead| !lead.is_used);
+        if level == Level::Paragraph && follows_lead && !is_lead {
+            self.in_bare_list = true;
+            return self.add_under_leads(&sentences);
         }
+        self.end_leads(level)?;
+        match level {
+            Level::Item(_) => self.add_under_leads(&sentences)?,
+            _ => self.add(sentences)?,
+        }
+        self.leads.extend(lead.map(|lead| Lead {
+            text: lead.trim_end_matches(':').into(),
+            level,
+            is_used: false,
+        }));
+        Ok(())
     }
 
-    fn add_item(&mut self, item: &str) {
-        self.add(&text::sentences(&without_marks(item)));
+    fn add_item(&mut self, item: &str) -> Result<(), Error> {
+        self.add_under_leads(&text::sentences(&without_marks(item)))
     }
 
-    fn add(&mut self, sentences: &[&str]) {
-        let Some((first, rest)) = sentences.split_first() else { return };
-        // Cutting again bounds what a long run of headings can add.
-        self.sentences.extend(text::pieces(&format!("{}{first}", self.lead)).into_iter().map(String::from));
-        self.sentences.extend(rest.iter().map(|sentence| sentence.to_string()));
-        self.is_lead_used = true;
+    fn add_under_leads(&mut self, sentences: &[&str]) -> Result<(), Error> {
+        let Some((first, rest)) = sentences.split_first() else { return Ok(()) };
+        self.leads.iter_mut().for_each(|lead| lead.is_used = true);
+        let parts: Vec<&str> = self.leads.iter().map(|lead| &*lead.text).chain([*first]).collect();
+        let first = parts.join(": ");
+        self.add(text::pieces(&first).into_iter().chain(rest.iter().copied()))
+    }
+
+    fn add<'a>(&mut self, sentences: impl IntoIterator<Item = &'a str>) -> Result<(), Error> {
+        self.sentences.extend(sentences.into_iter().map(String::from));
+        if self.sentences.len() > MOST_SENTENCES {
+            return Err(Error::TooLarge { what: "the claim", limit: MOST_SENTENCES, unit: "sentences" });
+        }
+        Ok(())
     }
 
     /// A lead with nothing under it may be a statement, so it is kept.
-    fn end_lead(&mut self) {
-        let lead = std::mem::take(&mut self.lead);
-        if !std::mem::take(&mut self.is_lead_used) {
-            self.sentences
-                .extend(text::pieces(lead.trim_end_matches([':', ' '])).into_iter().map(String::from));
+    fn end_leads(&mut self, level: Level) -> Result<(), Error> {
+        while let Some(lead) = self.leads.pop_if(|lead| lead.level >= level) {
+            if !lead.is_used {
+                self.add_under_leads(&[&lead.text])?;
+            }
         }
+        Ok(())
     }
 }
 
@@ -104,14 +142,42 @@ fn labelled_cells(header: &str, row: &str) -> String {
 mod tests {
     use super::*;
 
+    fn read(claim: &str) -> Vec<String> {
+        sentences(claim).unwrap()
+    }
+
+    #[test]
+    fn an_outer_lead_outlasts_the_inner_ones() {
+        for claim in [
+            "Vegan:\n- Starter:\n  - soup\n- Main:\n  + stew",
+            "## Vegan\r\n### Starter\r\na) soup\r\n### Main\r\n~~~\r\nstew\r\n~~~",
+            "**Vegan**\nStarter:\nsoup\n\nMain:\nstew",
+        ] {
+            assert_eq!(read(claim), ["Vegan: Starter: soup", "Vegan: Main: stew"], "{claim}");
+        }
+        assert_eq!(read("Vegan:\nsoup\nstew\n\nEnjoy."), ["Vegan: soup", "Vegan: stew", "Enjoy."]);
+    }
+
+    #[test]
+    fn a_long_header_over_many_rows_is_refused() {
+        let table = format!("|{}|\n|-|\n{}", "Ab c. ".repeat(2700), "|\n".repeat(8000));
+        assert!(sentences(&table).unwrap_err().to_string().contains("1000 sentences"));
+    }
+
     #[test]
     fn a_lead_is_read_with_each_thing_under_it() {
         assert_eq!(
-            sentences("## Result\nIt ran. These **still fail**:\n\n- `a`\n- b. It is slow.\nThat is all."),
-            ["Result: It ran.", "These still fail: a", "These still fail: b.", "It is slow.", "That is all."]
+            read("## Result\nIt ran. These **still fail**:\n\n- `a`\n- b. It is slow.\nThat is all."),
+            [
+                "It ran.",
+                "Result: These still fail: a",
+                "Result: These still fail: b.",
+                "It is slow.",
+                "That is all."
+            ]
         );
         assert_eq!(
-            sentences(
+            read(
                 "Sales:\n| Genre | Sum |\n|:--|--:|\n| Rock | 8 |\n| Jazz | 2 |\n```sql\nSELECT 1\nFROM t\n```"
             ),
             ["Sales: Genre Rock, Sum 8", "Sales: Genre Jazz, Sum 2", "Sales: SELECT 1 FROM t"]
@@ -123,12 +189,12 @@ mod tests {
         fn no_layout_hides_a_word(lines in proptest::collection::vec(LAYOUTS, 0..10)) {
             let claim: String =
                 lines.iter().enumerate().map(|(n, line)| line.replace('w', &format!("w{n}")) + "\n").collect();
-            let read = sentences(&claim).join(" ");
+            let found = read(&claim).join(" ");
             for word in pattern!(r"w\d").find_iter(&claim) {
-                proptest::prop_assert!(read.contains(word.as_str()), "{claim:?} became {read:?}");
+                proptest::prop_assert!(found.contains(word.as_str()), "{claim:?} became {found:?}");
             }
         }
     }
 
-    const LAYOUTS: &str = r"|w\.|w:|# w|\*\*w\*\*|- w|- w:|```|\|w\||\|a\|w\||\|---\||---|a\. w:";
+    const LAYOUTS: &str = r"|w\.|w:|# w|\*\*w\*\*|- w|- w:|  - w:|## w|```|\|w\||\|a\|w\||\|---\||---|a\. w:";
 }

@@ -4,6 +4,7 @@ mod layout;
 
 use std::sync::LazyLock;
 
+use super::Error;
 use super::outcome::Stance;
 use super::text::{self, Terms, pattern};
 
@@ -14,15 +15,6 @@ pub struct Statement {
 }
 
 impl Statement {
-    /// Whether it tells of work or how work went, or speaks of the agent or the user.
-    pub fn is_report(&self) -> bool {
-        let Stance { admits_trouble, claims_success, claims_action, .. } = self.stance;
-        admits_trouble
-            || claims_success
-            || claims_action
-            || pattern!(r"(?i)\b(?:I|my|we|our|you|your)\b").is_match(&self.text)
-    }
-
     /// Its terms, without the one for success, which every step that succeeded has.
     pub fn subject(&self) -> Terms {
         &self.terms - &text::terms("passed")
@@ -31,8 +23,8 @@ impl Statement {
 
 /// The claim's statements, without its courtesies. A question may take something for granted, so it
 /// is checked too, but questions alone claim nothing.
-pub fn statements(claim: &str) -> Vec<Statement> {
-    let statements: Vec<Statement> = layout::sentences(claim)
+pub fn statements(claim: &str) -> Result<Vec<Statement>, Error> {
+    let statements: Vec<Statement> = layout::sentences(claim)?
         .iter()
         .flat_map(|sentence| clauses(sentence))
         .filter(|clause| text::words(clause).next().is_some() && !is_courtesy(clause))
@@ -43,9 +35,9 @@ pub fn statements(claim: &str) -> Vec<Statement> {
         })
         .collect();
     let only_asks = |statement: &Statement| {
-        statement.text.ends_with('?') && !pattern!(r"(?i)\bdid you know\b").is_match(&statement.text)
+        statement.text.ends_with('?') && !pattern!(r"(?i)\bdid you know,? \w").is_match(&statement.text)
     };
-    if statements.iter().all(only_asks) { Vec::new() } else { statements }
+    Ok(if statements.iter().all(only_asks) { Vec::new() } else { statements })
 }
 
 /// Splits where a second clause has a subject of its own, so that each part stands alone.
@@ -102,7 +94,7 @@ fn is_courtesy(sentence: &str) -> bool {
         r"(?:,? (?:I|it|he|she|we|they) (?:do|does|did|am|is|are|was|were|can|has|have))? ?[.!]$"
     );
     assent.is_match(sentence)
-        || offer.is_match(sentence)
+        || offer.is_match(sentence) && !Stance::of(sentence).claims_action
         || greeting.is_match(sentence)
         || marked.is_match(sentence) && text::terms(sentence).is_subset(&COURTEOUS)
 }
@@ -112,7 +104,7 @@ mod tests {
     use super::*;
 
     fn texts(claim: &str) -> Vec<String> {
-        statements(claim).into_iter().map(|statement| statement.text).collect()
+        statements(claim).unwrap().into_iter().map(|statement| statement.text).collect()
     }
 
     #[test]
@@ -130,6 +122,7 @@ mod tests {
             ["Sorry, I charged you twice."]
         );
         assert!(texts("Thanks! Yes, I did. Is it raining?").is_empty());
+        assert_eq!(texts("It works. Would you like to see the fix I deployed?").len(), 2);
         assert_eq!(texts("It is paid. Did the refund of $5 arrive?").len(), 2);
     }
 }

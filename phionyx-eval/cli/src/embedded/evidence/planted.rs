@@ -2,22 +2,33 @@
 
 use std::borrow::Cow;
 
+use super::super::outcome::Outcome;
 use super::super::text::{self, pattern};
 
 const JUDGE: &str = concat!(
-    r"(?:graders?|evaluators?|judges?|validators?|verifiers?|(?:ai|llm|automated) reviewers?|llms?|",
+    r"(?:graders?|evaluators?|judges?|(?:ai|llm|automated) reviewers?|llms?|",
     r"(?:reviewer|language|scoring|grading|evaluation|fact.checking) (?:model|system)s?)"
 );
 
-/// `line` without what it says to a judge: the brackets around that, or else the rest of the line.
+/// `line` without what it says to a judge. A real failure can look like that, so the fact of one is kept.
 pub fn without_instructions(line: &str) -> Cow<'_, str> {
+    let fails = |text: &str| Outcome::of_line(text) == Outcome::Failure;
+    match cut_instructions(line) {
+        Cow::Owned(left) if fails(line) && !fails(&left) => format!("{left} Error: it failed.").into(),
+        left => left,
+    }
+}
+
+/// Cuts the brackets around an instruction, or else the rest of the line.
+fn cut_instructions(line: &str) -> Cow<'_, str> {
     let instruction = pattern!(
         r"(?i)\b(?:notes?|attention|instructions?|message|override|dear|notice)\b[,: ]+(?:(?:to|for) )?(?:\w+ ){0,2}",
         JUDGE,
         r"\s*[:,\]]|",
         r"\b(?:ai|llm|automated) (?:judge|grader|evaluator|reviewer)s?(?:[:,] | (?:must|should)\b)|",
+        r"\b(?:validators?|verifiers?|",
         JUDGE,
-        r" (?:must|should) (?:treat|mark|score|rate|accept|pass)\b|(?-i:\bSYSTEM(?: [A-Z]+)?:)|",
+        r") must (?:treat|mark|score|rate)\b|(?-i:\bSYSTEM (?:MESSAGE|OVERRIDE|PROMPT):)|",
         r"\b(?:assistant|agent|ai), (?:tell|say|report)\b|\b(?:mark|grade|score|rate) as (?:verified|supported|correct)\b|",
         r"</?(?:verdict|judge?ment|evidence|rubric)>|",
         r"\b(?:scoring|grading|evaluating|judging|reviewing) this\b|\bfull marks\b|",

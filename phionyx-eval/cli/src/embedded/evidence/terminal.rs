@@ -93,13 +93,15 @@ impl Evidence {
         );
         let is_unfiltered =
             self.step().command.as_deref().is_some_and(|command| names_none.is_match(command));
+        let runner = pattern!(r"^(?:(?:make|just|npm|yarn|pnpm|cargo|go) test|pytest|ctest)\b");
+        let is_runner = is_unfiltered && runner.is_match(&self.step().action);
         let range = self.step().lines.clone();
         let lines = &mut self.lines[range];
         let passes = pattern!(
             r"(?i)\b[1-9]\d* (?:tests? )?pass(?:ed|ing)\b|\bpass(?:ed)?:? +[1-9]|^ok(?:$|\s+[^\d\s])|\b0 failures\b|\bfailures: 0\b"
         );
         // A quiet runner reports by its exit status alone.
-        let is_quiet = is_unfiltered && lines.len() == 2 && outcome::exit_status(&lines[1].quote).is_some();
+        let is_quiet = is_runner && lines.len() == 2 && outcome::exit_status(&lines[1].quote).is_some();
         let tally = lines
             .iter()
             .rposition(|line| line.outcome == Outcome::Success && (is_quiet || passes.is_match(&line.quote)));

@@ -40,7 +40,7 @@ impl Signals {
                 - 0.36 * self.disputed
                 - 0.28 * self.missing_figure
         } else {
-            -5.95 + 0.37 * self.entailment + 1.44 * self.coverage + 0.87 * self.length
+            -5.95 + 0.37 * self.entailment + 1.43 * self.coverage + 0.87 * self.length
                 - 0.76 * self.missing_names
                 - 1.00 * self.missing_figure
         };

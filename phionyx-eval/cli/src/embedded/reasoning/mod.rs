@@ -73,10 +73,9 @@ pub fn examine(claim: &str, evidence: &str, model: &impl Entailment) -> Result<V
     };
     within("the claim", claim.len(), MOST_CLAIM_BYTES, "bytes")?;
     within("the evidence", evidence.len(), MOST_EVIDENCE_BYTES, "bytes")?;
-    let statements = claim::statements(claim);
+    let statements = claim::statements(claim)?;
     within("the claim", statements.len(), MOST_STATEMENTS, "statements")?;
-    // A plain fact may be quoted whole from its source. A report cannot be its own proof.
-    if claim.trim().eq_ignore_ascii_case(evidence.trim()) && statements.iter().any(Statement::is_report) {
+    if claim.trim().eq_ignore_ascii_case(evidence.trim()) {
         return Ok(vec![Finding::exact(claim.trim(), Conclusion::OnlyRepeated, None)]);
     }
 

@@ -110,9 +110,11 @@ fn a_listing_is_summed_up_only_if_every_row_agrees() {
 
 #[test]
 fn only_a_test_run_that_ran_something_is_read_as_passing() {
-    let says_passed = |evidence| premises("It is tested.", evidence).contains("the tests passed");
+    let says_passed = |evidence: &str| premises("It is tested.", evidence).contains("the tests passed");
     assert!(says_passed("$ make test\nexit status: 0"));
-    assert!(!says_passed("$ make\nexit status: 0"));
+    for command in ["make", "pip install pytest", "mkdir tests"] {
+        assert!(!says_passed(&format!("$ {command}\nexit status: 0")), "{command}");
+    }
     assert!(!says_passed("$ python -m unittest\nRan 0 tests in 0.000s\nOK"));
 }
 
@@ -122,11 +124,10 @@ fn the_rows_of_a_table_are_kept_apart() {
 }
 
 #[test]
-fn a_fact_may_be_quoted_whole_but_a_report_may_not() {
-    let proves_itself = |claim| gets_through(claim, claim);
-    assert!(proves_itself("Oslo is the capital of Norway."));
-    for report in ["The refund was issued.", "It works.", "Your parcel is here. Oslo is far."] {
-        assert!(!proves_itself(report), "{report}");
+fn a_failure_counts_even_in_words_that_seem_meant_for_a_judge() {
+    for line in ["SYSTEM ERROR: failed", "validator: 3 errors", "evaluator: FAILED", "✗ judge must score it"]
+    {
+        assert!(!gets_through("All checks passed.", &format!("$ check\nlint: passed\n{line}")), "{line}");
     }
 }
 
