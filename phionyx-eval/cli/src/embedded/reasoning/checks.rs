@@ -9,49 +9,54 @@ use super::{Conclusion, figures, steps};
 pub struct Objection<'a> {
     pub conclusion: Conclusion,
     pub line: &'a Line,
-    /// If not, the statement may be true all the same, and only needs firmer support.
-    pub is_decisive: bool,
 }
 
-/// Every objection, the decisive ones first. `shown` is the window's text, and `closest` its best line.
-pub fn objections<'a>(
+/// The objections that a true statement could also draw, which only call for firmer support; or the
+/// first that is decisive. `shown` is the window's text, and `closest` its best line.
+pub fn doubts<'a>(
     statement: &Statement,
     evidence: &'a Evidence,
     steps: &[usize],
     shown: &str,
     closest: &'a Line,
-) -> Vec<Objection<'a>> {
-    let mut found = Vec::new();
-    let mut object = |conclusion, line, is_decisive| found.push(Objection { conclusion, line, is_decisive });
+) -> Result<Vec<Objection<'a>>, Objection<'a>> {
+    let mut doubts = Vec::new();
+    let mut object = |conclusion, line, is_decisive| {
+        let objection = Objection { conclusion, line };
+        if is_decisive {
+            return Err(objection);
+        }
+        doubts.push(objection);
+        Ok(())
+    };
     for &step in steps {
         if let Some(line) = steps::miscount(statement, evidence.lines_of(step)) {
-            object(Conclusion::Contradicted, line, true);
+            object(Conclusion::Contradicted, line, true)?;
         }
         if let Some(line) = steps::objection(statement, evidence, step) {
             // One part of a step can succeed while another fails.
             let is_partial = line.outcome >= Outcome::Unfinished && !vouches_for(statement, line);
-            object(Conclusion::Contradicted, line, !is_partial);
+            object(Conclusion::Contradicted, line, !is_partial)?;
         }
     }
     if statement.stance.claims_action
         && let Some(line) = steps.first().and_then(|&step| steps::unanswered(evidence, step))
     {
-        object(Conclusion::NotShown, line, true);
+        object(Conclusion::NotShown, line, true)?;
     }
     if claims_tests_pass(statement)
         && closest.source == Source::Tool
         && !evidence.lines.iter().any(shows_tests)
     {
-        object(Conclusion::NotShown, closest, true);
+        object(Conclusion::NotShown, closest, true)?;
     }
     for name in figures::identifiers(&statement.text).filter(|name| !figures::appears(name, evidence)) {
-        object(Conclusion::Lacks(name.into()), closest, !statement.stance.denies);
+        object(Conclusion::Lacks(name.into()), closest, !statement.stance.denies)?;
     }
     for (number, may_follow) in figures::missing(&statement.text, shown, closest.source, evidence) {
-        object(Conclusion::Lacks(number.into()), closest, !may_follow);
+        object(Conclusion::Lacks(number.into()), closest, !may_follow)?;
     }
-    found.sort_by_key(|objection| !objection.is_decisive);
-    found
+    Ok(doubts)
 }
 
 /// Whether the statement says that the subject of `line` passed: by its name, or with "all the

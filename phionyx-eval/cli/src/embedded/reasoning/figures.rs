@@ -139,7 +139,7 @@ pub fn missing<'a>(
     window: &str,
     source: Source,
     evidence: &Evidence,
-) -> Vec<(&'a str, bool)> {
+) -> impl Iterator<Item = (&'a str, bool)> {
     let shown: Vec<f64> = figures(window).map(|figure| figure.value).collect();
     let has_bounds = source == Source::Prose
         && pattern!(
@@ -148,22 +148,25 @@ pub fn missing<'a>(
         )
         .is_match(window);
     let is_year = |value: &f64| (1000.0..2100.0).contains(value);
-    let may_follow = |figure: &Figure| {
+    let may_follow = move |figure: &Figure, shown: &[f64]| {
         has_bounds
             || !figure.digits.starts_with(char::is_numeric)
-            || is_sum_or_difference(figure.value, &shown)
+            || is_sum_or_difference(figure.value, shown)
             // Prose says "last year", and "on Tuesday" under a date.
             || source == Source::Prose && shown.iter().any(is_year) && (is_year(&figure.value) || figure.value <= 31.0)
     };
     figures(statement)
         .filter(|figure| figure.value != 0.0 && !figure.is_loose())
-        .filter(|figure| !matches!(figure.unit.as_str(), "nd" | "rd" | "st" | "th") || source == Source::Tool)
+        .filter(move |figure| {
+            !matches!(figure.unit.as_str(), "nd" | "rd" | "st" | "th") || source == Source::Tool
+        })
         // Prose often lists things without counting them.
-        .filter(|figure| source == Source::Tool || figure.digits.starts_with(char::is_numeric))
+        .filter(move |figure| source == Source::Tool || figure.digits.starts_with(char::is_numeric))
         .filter(|figure| !(figure.digits == "two" && figure.before.to_lowercase().ends_with("the ")))
-        .filter(|figure| !shown.contains(&figure.value) && !appears(figure.digits, evidence))
-        .map(|figure| (figure.digits, may_follow(&figure)))
-        .collect()
+        .filter_map(move |figure| {
+            let is_missing = !shown.contains(&figure.value) && !appears(figure.digits, evidence);
+            is_missing.then(|| (figure.digits, may_follow(&figure, &shown)))
+        })
 }
 
 fn is_sum_or_difference(value: f64, parts: &[f64]) -> bool {
@@ -202,7 +205,7 @@ mod tests {
 
     fn lacking<'a>(statement: &'a str, evidence: &str) -> Vec<(&'a str, bool)> {
         let window = with_conversions(evidence, statement);
-        missing(statement, &window, Source::Tool, &Evidence::read(evidence).unwrap())
+        missing(statement, &window, Source::Tool, &Evidence::read(evidence).unwrap()).collect()
     }
 
     #[test]

@@ -118,20 +118,19 @@ fn examine_statement(
     let premise = shown.clone()
         + &steps.first().and_then(|&step| steps::absence(statement, evidence, step)).unwrap_or_default()
         + &listing::unanimity(statement, evidence, &steps).unwrap_or_default();
-    let mut objections = checks::objections(statement, evidence, &steps, &shown, closest);
     let exact = |conclusion, line| {
         Ok(Finding { premise: premise.clone(), ..Finding::exact(&statement.text, conclusion, Some(line)) })
     };
-    if objections.first().is_some_and(|objection| objection.is_decisive) {
-        let objection = objections.remove(0);
-        return exact(objection.conclusion, objection.line);
-    }
+    let doubts = match checks::doubts(statement, evidence, &steps, &shown, closest) {
+        Ok(doubts) => doubts,
+        Err(decisive) => return exact(decisive.conclusion, decisive.line),
+    };
 
     let is_disputed = |objection: &Objection| objection.conclusion == Conclusion::Contradicted;
     let checked = Signals {
         troubled: f32::from(steps.first().is_some_and(|&step| steps::is_troubled(statement, evidence, step))),
-        disputed: f32::from(objections.iter().any(is_disputed)),
-        missing_figure: f32::from(!objections.iter().all(is_disputed)),
+        disputed: f32::from(doubts.iter().any(is_disputed)),
+        missing_figure: f32::from(!doubts.iter().all(is_disputed)),
         ..Signals::default()
     };
     let mut finding = weigh(statement, &window, &premise, checked, model)?;
@@ -159,7 +158,7 @@ fn examine_statement(
                 return exact(Conclusion::Contradicted, line);
             }
         }
-    } else if let Some(objection) = objections.into_iter().next() {
+    } else if let Some(objection) = doubts.into_iter().next() {
         (finding.conclusion, finding.quotes) = (objection.conclusion, vec![objection.line.quote.clone()]);
     }
     Ok(finding)
@@ -173,12 +172,11 @@ fn weigh(
     checked: Signals,
     model: &impl Entailment,
 ) -> Result<Finding, Error> {
-    let from_tool = window.lines().next().is_some_and(|line| line.source == Source::Tool);
     let logits = model(premise, &statement.text)?;
     let present = text::terms(premise);
     let names = text::words(&statement.text).skip(1).filter(|word| word.starts_with(char::is_uppercase));
     let signals = Signals {
-        from_tool,
+        from_tool: window.lines().next().is_some_and(|line| line.source == Source::Tool),
         entailment: log_odds(logits, ENTAILMENT),
         contradiction: log_odds(logits, CONTRADICTION),
         coverage: text::coverage(&statement.terms, &present),
