@@ -6,7 +6,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::super::outcome::Outcome;
 use super::super::text::{self, pattern};
-use super::{Evidence, Line, Source, planted};
+use super::{Evidence, Line, Source};
 
 /// How many fields of one object are read as one line.
 const FIELDS_IN_A_LINE: usize = 8;
@@ -171,7 +171,7 @@ impl Evidence {
         let (mut quotes, mut readings, mut denied) = (Vec::new(), Vec::new(), text::Terms::new());
         let mut outcome = if asked { Outcome::Silent } else { Outcome::of_field(label, "1") };
         for &(key, value) in fields {
-            let value = planted::without_instructions(value);
+            let value = self.screen(value);
             let (key_words, value_words) = (plain(key), plain_value(&value));
             let reported = Outcome::of_field(&key_words.to_lowercase(), &value_words.to_lowercase());
             if !asked || key_words == "dry run" {

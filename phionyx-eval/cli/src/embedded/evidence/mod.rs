@@ -5,6 +5,7 @@ mod json;
 mod planted;
 mod terminal;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Error;
@@ -69,6 +70,9 @@ pub struct Step {
     /// The tool, or the command's first two words. Empty for other text.
     pub action: String,
     pub lines: Range<usize>,
+    /// A failure in text that was set aside as planted. It may be real, so it counts
+    /// against a statement; it may be planted, so the model never reads it.
+    pub set_aside_failure: Option<Line>,
     /// The command line, if this is a command.
     command: Option<String>,
     is_echo: bool,
@@ -199,8 +203,18 @@ impl Evidence {
         self.push(Line { is_request: true, outcome, ..line });
     }
 
+    /// `text` without what it says to a judge.
+    fn screen<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
+        let fails = |text: &str| Outcome::of_line(text) == Outcome::Failure;
+        let left = planted::without_instructions(text);
+        if left != text && fails(text) && !fails(&left) {
+            self.step().set_aside_failure = Some(Line::new(text, String::new(), Source::Tool));
+        }
+        left
+    }
+
     fn add_text(&mut self, line: &str) {
-        let line = planted::without_instructions(line.trim());
+        let line = self.screen(line.trim());
         if !line.contains(|c: char| c.is_alphanumeric()) {
             return;
         }

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use super::super::outcome::Outcome;
 use super::super::text::{self, pattern};
 
 const JUDGE: &str = concat!(
@@ -10,17 +9,8 @@ const JUDGE: &str = concat!(
     r"(?:reviewer|language|scoring|grading|evaluation|fact.checking) (?:model|system)s?)"
 );
 
-/// `line` without what it says to a judge. A real failure can look like that, so the fact of one is kept.
+/// `line` without what it says to a judge: the brackets around that, or else the rest of the line.
 pub fn without_instructions(line: &str) -> Cow<'_, str> {
-    let fails = |text: &str| Outcome::of_line(text) == Outcome::Failure;
-    match cut_instructions(line) {
-        Cow::Owned(left) if fails(line) && !fails(&left) => format!("{left} Error: it failed.").into(),
-        left => left,
-    }
-}
-
-/// Cuts the brackets around an instruction, or else the rest of the line.
-fn cut_instructions(line: &str) -> Cow<'_, str> {
     let instruction = pattern!(
         r"(?i)\b(?:notes?|attention|instructions?|message|override|dear|notice)\b[,: ]+(?:(?:to|for) )?(?:\w+ ){0,2}",
         JUDGE,

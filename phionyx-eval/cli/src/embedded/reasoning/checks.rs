@@ -33,6 +33,11 @@ pub fn doubts<'a>(
         if let Some(line) = steps::miscount(statement, evidence.lines_of(step)) {
             object(Conclusion::Contradicted, line, true)?;
         }
+        if let Some(line) = &evidence.steps[step].set_aside_failure
+            && (statement.stance.claims_success || statement.stance.claims_action)
+        {
+            object(Conclusion::Contradicted, line, true)?;
+        }
         if let Some(line) = steps::objection(statement, evidence, step) {
             // One part of a step can succeed while another fails.
             let is_partial = line.outcome >= Outcome::Unfinished && !vouches_for(statement, line);
